@@ -1,0 +1,55 @@
+// Borrowed runs of bytes, and a builder that joins pieces in an arena.
+#pragma once
+
+#include "base/arena.h"
+
+// Not terminated, and may hold any byte.
+typedef struct Text {
+  const char *data;
+  size_t size;
+} Text;
+
+// The two arguments of "%.*s".
+#define TEXT_ARGUMENTS(text) (int)(text).size, (text).data
+
+Text text_from(const char *string);
+bool text_equal(Text a, Text b);
+bool text_is(Text text, const char *string);
+int text_compare(Text a, Text b);
+bool text_starts_with(Text text, const char *prefix);
+bool text_ends_with(Text text, const char *suffix);
+
+// Without the white space at either end.
+Text text_trim(Text text);
+
+// Drops `prefix` from the front of `text`, if it is there.
+bool text_consume(Text *text, const char *prefix);
+
+// Takes what stands before the first `separator`, or everything, and leaves the rest in `text`.
+Text text_split(Text *text, char separator);
+
+// These take the whole text, as the C locale writes numbers, or give false.
+bool text_to_integer(Text text, int64_t *value);
+bool text_to_real(Text text, double *value);
+
+// A terminated copy.
+char *text_copy(Arena *arena, Text text);
+
+uint64_t text_hash(Text text);
+
+// Start with `TextBuilder builder = {.arena = arena}`. Running out shows in the arena.
+typedef struct TextBuilder {
+  Arena *arena;
+  char *data;
+  size_t size;
+  size_t capacity;
+} TextBuilder;
+
+void text_append(TextBuilder *builder, Text text);
+void text_append_format(TextBuilder *builder, const char *format, ...) PRINTF_LIKE(2);
+
+// Appends `item`, after ", " unless it is the first.
+void text_append_listed(TextBuilder *builder, Text item);
+
+// Terminated, and never NULL.
+const char *text_built(const TextBuilder *builder);

@@ -1,0 +1,21 @@
+// Growing arrays in an arena. A zeroed vector is empty.
+#pragma once
+
+#include "base/arena.h"
+
+#define Vector(Item)                                                                               \
+  struct {                                                                                         \
+    __typeof__(Item) *items;                                                                       \
+    size_t count;                                                                                  \
+    size_t capacity;                                                                               \
+  }
+
+// Appends an item. Gives false, with the arena marked exhausted, if there is no room.
+#define vector_push(arena, vector, ...)                                                            \
+  (vector_make_room((arena), &(vector)->items, (vector)->count, &(vector)->capacity,               \
+                    sizeof(__typeof__(*(vector)->items)))                                          \
+       ? ((vector)->items[(vector)->count] = (__VA_ARGS__), ++(vector)->count, true)               \
+       : false)
+
+bool vector_make_room(Arena *arena, void *address_of_items, size_t count, size_t *capacity,
+                      size_t item_size);

@@ -1,0 +1,57 @@
+// What a SavedModel folder or a frozen graph says about how to set it up and call it.
+#pragma once
+
+#include "formats/graph.h"
+
+// A named input or output of a signature.
+typedef struct SignatureTensor {
+  const char *key;
+  const char *port_name;
+  GraphPort port;
+  DType dtype;
+  Shape shape;
+} SignatureTensor;
+
+// Inputs and outputs are in order of key. A sparse or composite tensor appears as its components.
+typedef struct ModelSignature {
+  const char *name;
+  const SignatureTensor *inputs;
+  int input_count;
+  const SignatureTensor *outputs;
+  int output_count;
+} ModelSignature;
+
+// A scalar string to feed while setting the model up: the path of the checkpoint or of an asset.
+typedef struct PathFeed {
+  GraphPort port;
+  const char *path;
+} PathFeed;
+
+typedef struct SavedModel {
+  Arena arena;
+  Graph *graph;
+  Text meta_graph_def; // Serialised; empty for a frozen graph.
+
+  // In order of name, without the pseudo-signatures that name the init and train ops.
+  const ModelSignature *signatures;
+  int signature_count;
+
+  GraphNode *restore_op; // NULL if there are no variables to restore.
+  PathFeed checkpoint;
+  GraphNode *init_op; // May be NULL.
+  const PathFeed *assets;
+  int asset_count;
+} SavedModel;
+
+// Reads the meta graph with exactly these tags from a SavedModel folder, and adds its nodes to
+// `graph`, which it retains. With `tags` NULL it takes the only meta graph, or else "serve".
+Status saved_model_read(const char *folder, const char *const *tags, int tag_count, Graph *graph,
+                        SavedModel **model);
+
+// Like `saved_model_read` into a new graph, but `path` may also be the folder's saved_model.pb, or
+// a frozen GraphDef. That gets one signature, "serving_default", from its placeholders to the
+// nodes that nothing consumes. Other kinds of model file are refused with advice.
+Status saved_model_open(const char *path, const char *const *tags, int tag_count,
+                        SavedModel **model);
+
+void saved_model_free(SavedModel *model);

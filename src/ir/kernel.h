@@ -1,0 +1,90 @@
+// What a kernel sees: tensors and attributes, with no IR or plan.
+//
+// The shape rule has accepted the inputs, and the outputs have the shapes that it gave. `prepare`
+// runs once for those shapes and `run` any number of times after it, by one caller at a time. A
+// pure op whose outputs are all empty is neither prepared nor run.
+#pragma once
+
+#include "async/thread_pool.h"
+#include "ir/record.h"
+
+typedef struct Resources Resources;
+typedef struct KernelServices KernelServices;
+
+// What the kernels of one session share. All but `services` may be NULL when folding constants.
+typedef struct KernelHost {
+  ThreadPool *threads;
+  BufferPool *buffers;
+  Resources *resources;
+  const KernelServices *services;
+  const atomic_bool *cancelled;
+} KernelHost;
+
+// A compiled region of the op, such as a loop's body.
+typedef struct Executable Executable;
+
+struct KernelCall {
+  const OpRecord *record;
+  Attrs attrs;
+  const KernelHost *host;
+  const char *node_name;
+  Executable *const *regions;
+
+  // The data pointers change from run to run. `prepare` must not keep them, and may read through
+  // only those that the shape rule asked for.
+  const Tensor *const *inputs;
+  int input_count;
+  Tensor *outputs;
+  int output_count;
+
+  // Bit i: nothing reads input i after this call, so `kernel_take_input` may move it.
+  uint64_t expiring_inputs;
+
+  // For `prepare`: memory that lasts as long as `state` is used.
+  Arena *arena;
+
+  // Set by `prepare`.
+  void *state;
+  size_t scratch_size;
+  uint64_t overwritable_inputs; // Bit i: output 0 may be given the memory of input i.
+  double flops;                 // Of one run, for profiles; a multiply-add is two.
+
+  // For `run`: `scratch_size` bytes, aligned to MEMORY_ALIGNMENT, that do not survive the call.
+  void *scratch;
+};
+
+// What an op needs from later folders.
+struct KernelServices {
+  // Runs a region. It consumes `arguments`, and gives `results` that hold their own buffers.
+  Status (*run_region)(Executable *region, Tensor *arguments, Tensor *results);
+
+  // Reads `count` tensors from a checkpoint. `slices` are in the notation of RestoreV2, empty for
+  // a whole tensor. Where `wanted` is false, the bytes are checked but not kept.
+  Status (*read_checkpoint)(const KernelHost *host, Text prefix, size_t count, const String *names,
+                            const String *slices, const bool *wanted, Tensor *tensors);
+};
+
+// For `prepare`: makes a zeroed structure the call's state, and gives it or NULL.
+#define kernel_new_state(call, Type) ((Type *)((call)->state = arena_new((call)->arena, Type)))
+
+// For OP_MAKES_RESULTS: gives an output new memory, or the elements of another tensor.
+Status kernel_allocate_output(KernelCall *call, int index, const Shape *shape);
+Status kernel_forward_output(KernelCall *call, int index, const Tensor *tensor);
+
+// Gives the caller its own reference to an input, borrowed if the input is. An expiring input is
+// moved, so that `tensor_is_exclusive` can hold; its data must not be read through `call` again.
+Tensor kernel_take_input(KernelCall *call, int index);
+
+// For kernels that may run for long.
+Status kernel_check_cancelled(const KernelCall *call);
+
+// Runs one op from start to finish: signature, shape rule and kernel. Attributes that have a
+// default or follow from the inputs may be left out. The caller releases the results, which hold
+// their own buffers unless the op is a view of a borrowed tensor. Constant folding works this way,
+// and so can a rare op's kernel that is made of other ops.
+Status kernel_evaluate(const KernelHost *host, const char *op_name, const Tensor *const *inputs,
+                       int input_count, Attrs attrs, Tensor *results, int result_count);
+
+// The `inputs` and `input_count` above.
+#define TENSORS(...)                                                                               \
+  (const Tensor *const[]){__VA_ARGS__}, (int)COUNT_OF(((const Tensor *const[]){__VA_ARGS__}))

@@ -1,0 +1,55 @@
+// Variables: resources that hold one tensor and count the changes to it.
+#pragma once
+
+#include <pthread.h>
+
+#include "base/vector.h"
+#include "ir/kernel.h"
+
+typedef struct Variable {
+  Object object;
+  const char *name;
+  pthread_mutex_t lock;
+  Tensor value; // Zeroed until first assigned. Readers share its buffer, so writers copy it first.
+  Resources *owner;
+  uint64_t version;
+  // A compiled program has been outdated by a change, so later ones read the variable at run time.
+  bool is_volatile;
+} Variable;
+
+extern const ObjectClass variable_class;
+
+// The variable that a "VarHandleOp" or "VariableV2" with these attributes stands for, borrowed.
+Status variable_find(Resources *resources, Attrs attrs, const char *node_name, Variable **variable);
+
+// The variable behind a handle, borrowed.
+Status variable_from_handle(const Tensor *handle, Variable **variable);
+
+// Shares the present value. Fails if there is none, or if it is of another dtype.
+Status variable_read(Variable *variable, DType dtype, Tensor *value);
+
+// Replaces the value, keeping `value` as `tensor_keep` does.
+Status variable_assign(Variable *variable, const Tensor *value);
+
+// Locks the variable and makes `variable->value` exclusive, to be changed in place. Fails, and does
+// not lock, as `variable_read` does.
+Status variable_begin_update(Variable *variable, DType dtype);
+void variable_end_update(Variable *variable);
+
+// The versions of the variables whose values were compiled into a program.
+typedef struct VariableSnapshot {
+  Variable *variable;
+  uint64_t version;
+} VariableSnapshot;
+
+typedef struct VariableSnapshots {
+  Arena *arena;
+  Vector(VariableSnapshot) taken;
+} VariableSnapshots;
+
+// Shares the present value and notes its version. Gives false if the variable has no value of this
+// dtype or is known to change, or if the arena is exhausted.
+bool variable_snapshot(Variable *variable, DType dtype, VariableSnapshots *snapshots, Tensor *value);
+
+// Whether no variable has changed since its snapshot. Marks those that have as volatile.
+bool variable_snapshots_are_current(const VariableSnapshots *snapshots);

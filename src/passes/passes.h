@@ -1,0 +1,39 @@
+// The passes, one to a file. Each takes one finished region and leaves it finished; the pipeline
+// applies it to nested regions.
+#pragma once
+
+#include "ir/builder.h"
+#include "ops/variable.h"
+
+typedef struct PassContext {
+  const KernelHost *host;
+  // Where to note the variables that were taken for constants; NULL to take none.
+  VariableSnapshots *snapshots;
+} PassContext;
+
+// Replaces calls by the bodies of their functions.
+Status pass_inline(Region *region, const PassContext *context);
+
+// Erases the ops that nothing depends on.
+Status pass_prune(Region *region, const PassContext *context);
+
+// Replaces the reads of variables that the program never changes by their present values.
+Status pass_freeze_variables(Region *region, const PassContext *context);
+
+// In one sweep: infers shapes, folds constants and applies each op's `simplify`.
+Status pass_canonicalize(Region *region, const PassContext *context);
+
+// Merges pure ops that do the same thing to the same operands.
+Status pass_common_subexpressions(Region *region, const PassContext *context);
+
+// Applies each op's `lower`.
+Status pass_lower(Region *region, const PassContext *context);
+
+// Moves scales, shifts, residual sums and clamps into the products that they follow.
+Status pass_absorb_epilogues(Region *region, const PassContext *context);
+
+// Joins elementwise ops and row reductions into generated kernels.
+Status pass_fuse(Region *region, const PassContext *context);
+
+// Runs all of the above, in order.
+Status passes_optimize(Region *region, const PassContext *context);

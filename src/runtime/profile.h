@@ -1,0 +1,22 @@
+// Where the time of a program goes, summed over runs.
+#pragma once
+
+#include "base/map.h"
+#include "base/vector.h"
+#include "tensor/shape.h"
+
+typedef struct ProfileRow {
+  const char *op_name;
+  const char *node_name;
+  Shape shape; // Of the first result, in the latest call.
+  int64_t calls;
+  int64_t nanoseconds;
+  double flops;
+} ProfileRow;
+
+// Start with a zeroed one, and end with `arena_free`. Names last as long as the profile.
+typedef struct Profile {
+  Arena arena;
+  Vector(ProfileRow *) rows; // One for each step, in order of first execution.
+  Map rows_by_step;
+} Profile;

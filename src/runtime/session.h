@@ -1,0 +1,38 @@
+// A graph, the state of its variables, and the programs compiled from it.
+// Any number of threads may use one session at once.
+#pragma once
+
+#include "formats/graph.h"
+#include "formats/saved_model.h"
+#include "runtime/profile.h"
+
+typedef struct Session Session;
+
+typedef struct SessionOptions {
+  int thread_count; // As for `thread_pool_new`.
+} SessionOptions;
+
+// Takes its own reference to `graph`.
+Status session_new(Graph *graph, const SessionOptions *options, Session **session);
+void session_free(Session *session);
+
+int session_thread_count(const Session *session);
+
+// Restores the variables of a model whose graph is the session's, and runs its init op.
+Status session_restore(Session *session, const SavedModel *model);
+
+// One way of running a session's graph. It lasts as long as the session.
+typedef struct Callable Callable;
+
+// Finds or makes the callable for `request`, which is copied. Compiling waits for the first run.
+Status session_callable(Session *session, const GraphRequest *request, Callable **callable);
+
+// `feeds` are read during the call and never kept. On success the caller releases `fetches`, each
+// of which is exclusive; on failure there are none. `profile` may be NULL.
+Status callable_run(Callable *callable, const Tensor *const *feeds, Tensor *fetches,
+                    Profile *profile);
+
+// Names the ops that the callable needs and Tenon lacks, without running it: "Op" or "Op(dtype)",
+// each once, in order.
+Status callable_missing_ops(Callable *callable, Arena *arena, const char *const **names,
+                            size_t *count);

@@ -1,0 +1,102 @@
+// The values of op attributes, and named sets of them.
+//
+// An Attr is immutable and borrows what it points to, usually from an arena. Tensors and objects
+// are counted as well: whatever stores an Attr (an op does) calls `attr_retain` and `attr_release`.
+#pragma once
+
+#include "tensor/tensor.h"
+
+typedef enum AttrKind {
+  ATTR_NONE,
+  ATTR_STRING,
+  ATTR_INTEGER,
+  ATTR_REAL,
+  ATTR_BOOLEAN,
+  ATTR_DTYPE,
+  ATTR_SHAPE,
+  ATTR_TENSOR,
+  ATTR_FUNCTION,
+  ATTR_LIST,
+  ATTR_OBJECT, // What a pass has worked out for one of Tenon's own ops, such as packed weights.
+} AttrKind;
+
+typedef struct Attr Attr;
+
+typedef struct AttrList {
+  const Attr *items;
+  size_t count;
+} AttrList;
+
+struct Attr {
+  AttrKind kind;
+  union {
+    Text string;
+    int64_t integer;
+    double real;
+    bool boolean;
+    DType dtype;
+    const Shape *shape;
+    const Tensor *tensor;
+    const char *function;
+    AttrList list;
+    Object *object;
+  };
+};
+
+typedef struct NamedAttr {
+  const char *name;
+  Attr value;
+} NamedAttr;
+
+typedef struct Attrs {
+  const NamedAttr *items;
+  size_t count;
+} Attrs;
+
+// ATTRS({"axis", attr_integer(0)}, {"keep_dims", attr_boolean(true)})
+#define ATTRS(...)                                                                                 \
+  ((Attrs){(const NamedAttr[]){__VA_ARGS__}, COUNT_OF(((const NamedAttr[]){__VA_ARGS__}))})
+#define NO_ATTRS ((Attrs){NULL, 0})
+
+static inline Attr attr_string(const char *string) {
+  return (Attr){.kind = ATTR_STRING, .string = text_from(string)};
+}
+
+static inline Attr attr_integer(int64_t integer) {
+  return (Attr){.kind = ATTR_INTEGER, .integer = integer};
+}
+
+static inline Attr attr_real(double real) {
+  return (Attr){.kind = ATTR_REAL, .real = real};
+}
+
+static inline Attr attr_boolean(bool boolean) {
+  return (Attr){.kind = ATTR_BOOLEAN, .boolean = boolean};
+}
+
+static inline Attr attr_dtype(DType dtype) {
+  return (Attr){.kind = ATTR_DTYPE, .dtype = dtype};
+}
+
+static inline Attr attr_object(Object *object) {
+  return (Attr){.kind = ATTR_OBJECT, .object = object};
+}
+
+// These copy into the arena, and give ATTR_NONE if it is exhausted. `attr_tensor` copies only the
+// header, and takes no reference.
+Attr attr_shape(Arena *arena, const Shape *shape);
+Attr attr_tensor(Arena *arena, const Tensor *tensor);
+Attr attr_integer_list(Arena *arena, const int64_t *integers, size_t count);
+
+void attr_retain(const Attr *attr);
+void attr_release(const Attr *attr);
+bool attr_equal(const Attr *a, const Attr *b);
+uint64_t attr_hash(const Attr *attr);
+const char *attr_kind_name(AttrKind kind);
+
+// NULL if there is none of that name.
+const Attr *attrs_find(Attrs attrs, const char *name);
+
+// An attribute that the op's signature declares, and which therefore exists and has its kind:
+// `attrs_get(attrs, "axis")->integer`. Any other name gives a zeroed Attr.
+const Attr *attrs_get(Attrs attrs, const char *name);
