@@ -4,6 +4,8 @@
 // that only appends to vectors, maps or text can check once at its end.
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/status.h"
 
 typedef struct ArenaBlock ArenaBlock;
@@ -26,6 +28,7 @@ void *arena_allocate(Arena *arena, size_t count, size_t size);
 
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);
 char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
+char *arena_format_list(Arena *arena, const char *format, va_list arguments);
 
 // Has `release(object)` called when the arena is freed, or at once if this fails.
 Status arena_adopt(Arena *arena, void *object, void (*release)(void *object));

@@ -1,4 +1,4 @@
-// What the processor offers, and how much of it this process may use.
+// What the processor offers.
 #pragma once
 
 #include "base/macros.h"
@@ -16,9 +16,6 @@ const char *cpu_instruction_set_name(void);
 
 // The bytes of data cache that one core has to itself at level 1 or 2.
 size_t cpu_cache_size(int level);
-
-// The processors in the affinity mask, or fewer if a control group's quota says so.
-int cpu_count_usable(void);
 
 // Sets this thread to round to nearest, flush denormals to zero and trap nothing, as TensorFlow's
 // kernels do, and returns the mode to restore.

@@ -35,7 +35,13 @@ bool text_to_real(Text text, double *value);
 // A terminated copy.
 char *text_copy(Arena *arena, Text text);
 
+// Hashes for tables in memory; they may change between versions.
 uint64_t text_hash(Text text);
+
+static inline uint64_t hash_combine(uint64_t hash, uint64_t word) {
+  __uint128_t product = (__uint128_t)(hash ^ word ^ 0x5851f42d4c957f2d) * 0x9e3779b97f4a7c15;
+  return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
 
 // Start with `TextBuilder builder = {.arena = arena}`. Running out shows in the arena.
 typedef struct TextBuilder {

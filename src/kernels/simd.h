@@ -34,7 +34,10 @@
 // Put before a loop with a constant count, so that arrays of vectors stay in registers.
 #define UNROLLED _Pragma("GCC unroll 32")
 
-enum { FLOAT_LANES = SIMD_BYTES / sizeof(float), DOUBLE_LANES = SIMD_BYTES / sizeof(double) };
+enum {
+  FLOAT_LANES = SIMD_BYTES / sizeof(float),
+  DOUBLE_LANES = SIMD_BYTES / sizeof(double)
+};
 
 typedef float Floats __attribute__((vector_size(SIMD_BYTES)));
 typedef double Doubles __attribute__((vector_size(SIMD_BYTES)));

@@ -49,7 +49,8 @@ typedef struct VariableSnapshots {
 
 // Shares the present value and notes its version. Gives false if the variable has no value of this
 // dtype or is known to change, or if the arena is exhausted.
-bool variable_snapshot(Variable *variable, DType dtype, VariableSnapshots *snapshots, Tensor *value);
+bool variable_snapshot(Variable *variable, DType dtype, VariableSnapshots *snapshots,
+                       Tensor *value);
 
 // Whether no variable has changed since its snapshot. Marks those that have as volatile.
 bool variable_snapshots_are_current(const VariableSnapshots *snapshots);

@@ -46,7 +46,8 @@ static inline uint16_t float16_from_float(float value) {
     return (uint16_t)(sign | (isnan(value) ? 0x7e00 : 0x7c00));
   }
   if (magnitude < 0x1p-14F) {
-    // The floats next to 0.5 are as far apart as float16's subnormals, so the sum does the rounding.
+    // The floats next to 0.5 are as far apart as float16's subnormals, so the sum does the
+    // rounding.
     return (uint16_t)(sign | (float_to_bits(magnitude + 0.5F) - float_to_bits(0.5F)));
   }
   uint32_t bits = float_to_bits(magnitude) - ((127U - 15U) << 23);

@@ -6,7 +6,11 @@
 
 #include "base/status.h"
 
-enum { SHAPE_MAX_RANK = 16, RANK_UNKNOWN = -1, DIM_UNKNOWN = -1 };
+enum {
+  SHAPE_MAX_RANK = 16,
+  RANK_UNKNOWN = -1,
+  DIM_UNKNOWN = -1
+};
 
 // More than any machine holds, and few enough that byte counts cannot overflow.
 #define SHAPE_MAX_ELEMENTS ((int64_t)1 << 48)
@@ -51,6 +55,8 @@ static inline bool shape_has_rank(const Shape *shape) {
 
 // A shape of this rank with every dimension unknown.
 Shape shape_of_rank(int rank);
+
+Status shape_check_rank(int64_t rank);
 
 // Refuses a negative dimension, too high a rank and too many elements.
 Status shape_from_dims(const int64_t *dims, int64_t rank, Shape *shape);
