@@ -1,0 +1,35 @@
+// The right-hand sides of matrix products, rearranged once in the order that the kernels read them.
+//
+// The layout depends on the instruction set, but not on the left-hand side or the thread count.
+#pragma once
+
+#include "async/thread_pool.h"
+#include "base/object.h"
+#include "tensor/dtype.h"
+
+// Where `count` float32 or float64 matrices of `depth` by `columns` lie. Strides count elements.
+typedef struct MatrixLayout {
+  DType dtype;
+  size_t count;
+  size_t depth;
+  size_t columns;
+  size_t matrix_stride;
+  size_t depth_stride;
+  size_t column_stride;
+} MatrixLayout;
+
+typedef struct PackedMatrices {
+  Object object;
+  DType dtype;
+  size_t count;
+  size_t depth;
+  size_t columns;
+  void *data;
+  size_t byte_size;
+} PackedMatrices;
+
+extern const ObjectClass packed_matrices_class;
+
+// Makes a packed copy, which the caller releases as an Object.
+Status packed_matrices_new(const MatrixLayout *layout, const void *source, ThreadPool *threads,
+                           PackedMatrices **packed);
