@@ -1,0 +1,25 @@
+# The programs that pytest runs: the driver, and one cmocka program for each tests/unit/test_*.c.
+string(COMPARE NOTEQUAL "${TENON_SANITIZE}" "" is_sanitized)
+option(TENON_TESTS "Build the test programs" ${is_sanitized})
+if(NOT TENON_TESTS)
+  return()
+endif()
+
+function(add_test_program source)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE tenon_settings ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+endfunction()
+
+# The driver links the shared library, so that it sees only what users see.
+file(GLOB c_api CONFIGURE_DEPENDS include/tensorflow/c/c_api.h)
+if(c_api)
+  add_test_program(tests/harness/driver.c tenon)
+  target_link_options(driver PRIVATE -Wl,--unresolved-symbols=ignore-all)
+endif()
+
+file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)
+foreach(source IN LISTS unit_tests)
+  add_test_program(${source} tenon_objects cmocka)
+endforeach()

@@ -1,0 +1,39 @@
+"""Finds the build under test, and runs its programs."""
+
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD_DIR = ROOT / os.environ.get("TENON_BUILD_DIR", "build/sanitize")
+
+SECONDS_UNTIL_HUNG = 300
+# The sanitizers' own exit status is 1, which is also how a command refuses bad input.
+SANITIZER_STATUS = 99
+
+
+def environment(**overrides):
+    """The environment of a program under test. No op may pass by falling back to TensorFlow."""
+    on_fault = f"exitcode={SANITIZER_STATUS}"
+    defaults = {
+        "TENON_FALLBACK": "off",
+        "ASAN_OPTIONS": f"{on_fault}:allocator_may_return_null=1:quarantine_size_mb=32",
+        "UBSAN_OPTIONS": f"{on_fault}:print_stacktrace=1",
+    }
+    return defaults | dict(os.environ) | overrides
+
+
+def run_program(name, *arguments, env=None, **options):
+    """Runs a program of the build to its end. A crash or a sanitizer's report fails the test."""
+    done = subprocess.run(
+        [BUILD_DIR / name, *map(str, arguments)],
+        env=environment(**(env or {})),
+        capture_output=True,
+        text=True,
+        timeout=SECONDS_UNTIL_HUNG,
+        check=False,
+        **options,
+    )
+    if done.returncode < 0 or done.returncode == SANITIZER_STATUS:
+        raise AssertionError(f"{name} died with status {done.returncode}:\n{done.stderr}")
+    return done

@@ -1,0 +1,16 @@
+"""Runs each cmocka program of this folder under every instruction set."""
+
+from pathlib import Path
+
+import pytest
+
+from harness.build import run_program
+
+PROGRAMS = sorted(source.stem for source in Path(__file__).parent.glob("test_*.c"))
+
+
+@pytest.mark.parametrize("instruction_set", ["baseline", "avx2", "avx512"])
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_program(program, instruction_set):
+    done = run_program(f"tests/{program}", env={"TENON_MAX_ISA": instruction_set})
+    assert done.returncode == 0, done.stdout + done.stderr
