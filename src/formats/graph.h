@@ -1,5 +1,6 @@
 // A TensorFlow graph as the user gave it: named nodes, their edges, and a library of functions.
 // Nodes are only ever added, and attributes and functions stay encoded until they are needed.
+// Any number of threads may read a graph at once, but none while another imports into it.
 #pragma once
 
 #include "tensor/attribute.h"
@@ -37,14 +38,52 @@ GraphNode *graph_find_node(const Graph *graph, Text name);
 // Takes "node" or "node:index".
 Status graph_find_port(const Graph *graph, Text name, GraphPort *port);
 
-// In the order of adding.
+// In the order of adding. A node stands after its inputs, but for the edges that close a loop.
 size_t graph_node_count(const Graph *graph);
 GraphNode *graph_node_at(const Graph *graph, size_t index);
 
 const char *graph_node_name(const GraphNode *node);
 const char *graph_node_op_name(const GraphNode *node);
+const char *graph_node_device(const GraphNode *node);
+Graph *graph_node_graph(const GraphNode *node);
+
+// The index that `graph_node_at` takes.
+size_t graph_node_position(const GraphNode *node);
+
+// Here and below, `index` is below the count.
+int graph_node_input_count(const GraphNode *node);
+GraphPort graph_node_input(const GraphNode *node, int index);
+int graph_node_control_input_count(const GraphNode *node);
+GraphNode *graph_node_control_input(const GraphNode *node, int index);
+
+// For an op that neither Tenon nor the model describes: as many as the graph uses, or else one.
+int graph_node_output_count(const GraphNode *node);
+
+// How many inputs or outputs the op's argument of this name stands for.
+Status graph_node_input_list_length(const GraphNode *node, const char *argument, int *length);
+Status graph_node_output_list_length(const GraphNode *node, const char *argument, int *length);
+
+// These write up to `capacity` items, and give how many there are in all. A consumer is a node and
+// the number of its input, which is how TF_Input is laid out.
+int graph_port_consumers(GraphPort port, GraphPort *consumers, int capacity);
+int graph_node_control_outputs(const GraphNode *node, GraphNode **outputs, int capacity);
+
+// All attributes, with the defaults filled in and those that start with '_' included. They last as
+// long as the arena and the graph. Reference dtypes are stripped.
+Status graph_node_attrs(const GraphNode *node, Arena *arena, Attrs *attrs);
+
+// One of them, decoded or as a serialised AttrValue. INVALID_ARGUMENT if there is none.
+Status graph_node_attr(const GraphNode *node, const char *name, Arena *arena, Attr *attr);
+Status graph_node_attr_value(const GraphNode *node, const char *name, Arena *arena, Text *value);
+
+// The node as a serialised NodeDef, and the graph as a serialised GraphDef.
+Status graph_node_export(const GraphNode *node, Arena *arena, Text *node_def);
+Status graph_export(const Graph *graph, Arena *arena, Text *graph_def);
 
 // A port's dtype, and the shape that the graph declares for it (a placeholder's, say), unranked if
 // it declares none. The dtype is DTYPE_INVALID where an op that Tenon lacks decides it.
 // OUT_OF_RANGE if the node has no such output.
 Status graph_port_type(GraphPort port, DType *dtype, Shape *shape);
+
+// Whether the port is a TF1 reference to a variable, whose dtype TensorFlow numbers 100 higher.
+bool graph_port_is_reference(GraphPort port);

@@ -1,0 +1,38 @@
+// Reading files, and replacing them safely. Every failure names the path.
+#pragma once
+
+#include "base/text.h"
+
+typedef enum PathKind {
+  PATH_MISSING,
+  PATH_FILE,
+  PATH_FOLDER,
+} PathKind;
+
+// PATH_MISSING only if nothing is there. What cannot be examined counts as a file, so that opening
+// it tells why.
+PathKind path_kind(const char *path);
+
+// Whether `name` is relative and has no ".." in it, so that it stays in the folder it is joined to.
+bool path_stays_inside(Text name);
+
+// A regular file, open for reading. Threads may share it.
+typedef struct File {
+  const char *path;
+  uint64_t size;
+  int descriptor;
+} File;
+
+// The file stays open until the arena is freed.
+Status file_open(Arena *arena, const char *path, const File **file);
+
+// DATA_LOSS if the file ends too soon.
+Status file_check_range(const File *file, uint64_t offset, uint64_t size);
+Status file_read_at(const File *file, uint64_t offset, size_t size, void *target);
+
+// The whole of a regular file, in memory that the arena holds.
+Status file_read(Arena *arena, const char *path, Text *contents);
+
+// Writes the pieces, one after another, to a new file that then takes the place of `path`. After a
+// failure or a crash, what was at `path` is whole.
+Status file_write(const char *path, const Text *pieces, size_t count);

@@ -1,0 +1,13 @@
+// The few settings that Tenon takes from TensorFlow's ConfigProto.
+#pragma once
+
+#include "base/text.h"
+
+// Zero where the message leaves the choice open.
+typedef struct SessionConfig {
+  int intra_op_thread_count;
+  int inter_op_thread_count;
+} SessionConfig;
+
+// Ignores all other fields. INVALID_ARGUMENT if the bytes are not a message.
+Status session_config_parse(Text config_proto, SessionConfig *config);
