@@ -69,6 +69,13 @@ const char *status_message(Status status);
 const char *status_code_name(StatusCode code);
 void status_free(Status status);
 
+// For an attempt whose failure needs no report. Frees the status.
+static inline bool status_succeeded(Status status) {
+  bool succeeded = !failed(status);
+  status_free(status);
+  return succeeded;
+}
+
 #ifdef __clang_analyzer__
 // The analyser cannot see that a new status is never success, and would follow it as one.
 static inline Status status_known_to_fail(Status status) {

@@ -47,6 +47,9 @@ Op *build_opaque_op(Builder *builder, const char *name, Values operands, Attrs a
 // A copy of `op` and its regions on other operands. The results' facts are not inferred yet.
 Op *build_clone(Builder *builder, const Op *op, Values operands);
 
+// A copy of a finished region, for an op that is about to be built.
+Region *build_region_copy(Builder *builder, Region *source);
+
 // Copies the ops of a finished region, with `arguments` for its own, and gives what it returns.
 // Locations get the builder's as a prefix, if it has one.
 Values build_inline(Builder *builder, Region *source, Values arguments);

@@ -23,3 +23,11 @@ static inline Fact fact_of_type(DType dtype, const Shape *shape) {
 static inline Fact fact_of_tensor(const Tensor *tensor) {
   return (Fact){.dtype = tensor->dtype, .shape = tensor->shape, .value = tensor};
 }
+
+// Leaves only the dtype.
+static inline void fact_forget(Fact *fact) {
+  fact->shape.rank = RANK_UNKNOWN;
+  fact->contents = NULL;
+  fact->value = NULL;
+  fact->partial_value = NULL;
+}

@@ -17,8 +17,9 @@ struct Inference {
   int input_count;
   Fact *outputs; // Unranked until the rule says more.
   int output_count;
-  Arena *arena; // Lasts as long as the facts, for their `contents` and values.
-  bool missed_a_value;
+  Arena *arena;        // Lasts as long as the facts, for their `contents` and values.
+  bool needs_values;   // The rule asked for an operand's value,
+  bool missed_a_value; // and at least one was not known.
 };
 
 static inline const Shape *infer_input(const Inference *inference, int index) {

@@ -81,6 +81,11 @@ struct Module {
   int64_t last_symbol;
 };
 
+// Says which node a failure happened at. `location` may be NULL.
+static inline Status status_at_node(Status status, const char *location, const char *op_name) {
+  return status_wrap(status, "node '%s' (%s)", location ? location : "", op_name);
+}
+
 Status module_new(Module **module);
 void module_free(Module *module);
 

@@ -5,6 +5,7 @@
 //   KIND        string | int | float | bool | type | shape | tensor | func | object | list(KIND)
 //               | {'SAME', 'VALID'} | {floats, int32, string}
 //   DEFAULT     'text' | 3 | 0.5 | true | int32 | [1, 1] | [] | unknown (a shape of any rank)
+//               | none (no object, tensor or function)
 //
 // A set of dtypes takes their names and these groups: floats (float16, bfloat16, float32, float64),
 // signed, unsigned, integers, indices (int32, int64), complexes, reals (floats, integers),
@@ -46,6 +47,8 @@ typedef struct Signature {
   size_t attribute_count;
 } Signature;
 
+Status signature_parse(const OpRecord *record, Arena *arena, const Signature **signature);
+
 // Parsed on first use, and kept for good.
 Status record_signature(const OpRecord *record, const Signature **signature);
 
@@ -55,10 +58,10 @@ Status record_signature(const OpRecord *record, const Signature **signature);
 Status signature_complete(const Signature *signature, Arena *arena, const DType *operand_dtypes,
                           int operand_count, Attrs given, Attrs *complete);
 
-// The first dtype among complete attributes that Tenon does not run this op on, or DTYPE_INVALID.
-DType signature_unsupported_dtype(const Signature *signature, Attrs attrs);
-
 // The functions below take complete attributes.
+
+// Whether Tenon runs the op on these dtypes. If not, gives the first that it lacks.
+bool signature_supports(const Signature *signature, Attrs attrs, DType *unsupported);
 
 // How many operands or results one argument, or all of them, stands for.
 int argument_width(const ArgumentSpec *argument, Attrs attrs);

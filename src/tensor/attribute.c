@@ -29,11 +29,6 @@ Attr attr_integer_list(Arena *arena, const int64_t *integers, size_t count) {
   return (Attr){.kind = ATTR_LIST, .list = {items, count}};
 }
 
-// Lists do not nest, so an attribute is a run of items: those of its list, or just itself.
-static AttrList items_of(const Attr *attr) {
-  return attr->kind == ATTR_LIST ? attr->list : (AttrList){attr, 1};
-}
-
 static Object *counted_object(const Attr *item) {
   if (item->kind == ATTR_TENSOR) {
     return (Object *)item->tensor->buffer;
@@ -42,14 +37,14 @@ static Object *counted_object(const Attr *item) {
 }
 
 void attr_retain(const Attr *attr) {
-  AttrList list = items_of(attr);
+  AttrList list = attr_items(attr);
   for (size_t i = 0; i < list.count; i++) {
     object_retain(counted_object(&list.items[i]));
   }
 }
 
 void attr_release(const Attr *attr) {
-  AttrList list = items_of(attr);
+  AttrList list = attr_items(attr);
   for (size_t i = 0; i < list.count; i++) {
     object_release(counted_object(&list.items[i]));
   }
@@ -93,8 +88,8 @@ static bool item_equal(const Attr *a, const Attr *b) {
 }
 
 bool attr_equal(const Attr *a, const Attr *b) {
-  AttrList left = items_of(a);
-  AttrList right = items_of(b);
+  AttrList left = attr_items(a);
+  AttrList right = attr_items(b);
   if (a->kind != b->kind || left.count != right.count) {
     return false;
   }
@@ -107,7 +102,7 @@ bool attr_equal(const Attr *a, const Attr *b) {
 }
 
 uint64_t attr_hash(const Attr *attr) {
-  AttrList list = items_of(attr);
+  AttrList list = attr_items(attr);
   uint64_t hash = attr->kind;
   for (size_t i = 0; i < list.count; i++) {
     hash = hash_combine(hash, text_hash(item_bytes(&list.items[i])));
@@ -125,14 +120,19 @@ const char *attr_kind_name(AttrKind kind) {
   return names[kind];
 }
 
-const Attr *attrs_find(Attrs attrs, const char *name) {
+const NamedAttr *attrs_find_named(Attrs attrs, const char *name) {
   for (size_t i = 0; i < attrs.count; i++) {
     const char *candidate = attrs.items[i].name;
     if (candidate == name || (candidate[0] == name[0] && strcmp(candidate, name) == 0)) {
-      return &attrs.items[i].value;
+      return &attrs.items[i];
     }
   }
   return NULL;
+}
+
+const Attr *attrs_find(Attrs attrs, const char *name) {
+  const NamedAttr *found = attrs_find_named(attrs, name);
+  return found ? &found->value : NULL;
 }
 
 const Attr *attrs_get(Attrs attrs, const char *name) {

@@ -88,6 +88,11 @@ Attr attr_shape(Arena *arena, const Shape *shape);
 Attr attr_tensor(Arena *arena, const Tensor *tensor);
 Attr attr_integer_list(Arena *arena, const int64_t *integers, size_t count);
 
+// Lists do not nest, so an attribute is a run of items: those of its list, or just itself.
+static inline AttrList attr_items(const Attr *attr) {
+  return attr->kind == ATTR_LIST ? attr->list : (AttrList){attr, 1};
+}
+
 void attr_retain(const Attr *attr);
 void attr_release(const Attr *attr);
 bool attr_equal(const Attr *a, const Attr *b);
@@ -96,6 +101,7 @@ const char *attr_kind_name(AttrKind kind);
 
 // NULL if there is none of that name.
 const Attr *attrs_find(Attrs attrs, const char *name);
+const NamedAttr *attrs_find_named(Attrs attrs, const char *name);
 
 // An attribute that the op's signature declares, and which therefore exists and has its kind:
 // `attrs_get(attrs, "axis")->integer`. Any other name gives a zeroed Attr.

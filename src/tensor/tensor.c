@@ -148,3 +148,13 @@ Status tensor_get_object(const Tensor *tensor, const ObjectClass *class, void *a
   memcpy(address_of_pointer, &object, sizeof(Object *));
   return OK;
 }
+
+Tensor *arena_new_tensor(Arena *arena, DType dtype, const Shape *shape) {
+  Tensor *tensor = arena_new(arena, Tensor);
+  void *data = arena_allocate(arena, (size_t)shape_element_count(shape), dtype_size(dtype));
+  if (!tensor || !data) {
+    return NULL;
+  }
+  *tensor = tensor_borrow(dtype, shape, data);
+  return tensor;
+}

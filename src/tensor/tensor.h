@@ -20,6 +20,9 @@ typedef struct Tensor {
 Status tensor_allocate(DType dtype, const Shape *shape, Tensor *tensor);
 Status tensor_allocate_from(BufferPool *pool, DType dtype, const Shape *shape, Tensor *tensor);
 
+// A zeroed tensor of a plain dtype that borrows its data from the arena, or NULL.
+Tensor *arena_new_tensor(Arena *arena, DType dtype, const Shape *shape);
+
 static inline Tensor tensor_borrow(DType dtype, const Shape *shape, const void *data) {
   return (Tensor){.dtype = dtype, .data = (void *)data, .shape = *shape};
 }

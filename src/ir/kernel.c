@@ -1,0 +1,246 @@
+// Calling kernels, and the helpers that they call.
+#include "ir/kernel.h"
+
+#include "ir/kernel_driver.h"
+#include "ir/signature.h"
+
+Status kernel_allocate_output(KernelCall *call, int index, const Shape *shape) {
+  Tensor *output = &call->outputs[index];
+  tensor_release(output);
+  return tensor_allocate_from(call->host->buffers, output->dtype, shape, output);
+}
+
+Status kernel_forward_output(KernelCall *call, int index, const Tensor *tensor) {
+  Tensor *output = &call->outputs[index];
+  if (tensor->dtype != output->dtype) {
+    return status_invalid("output %d must be %s, not %s", index, dtype_name(output->dtype),
+                          dtype_name(tensor->dtype));
+  }
+  tensor_release(output);
+  return tensor_keep(tensor, output);
+}
+
+Tensor kernel_take_input(KernelCall *call, int index) {
+  Tensor *input = (Tensor *)call->inputs[index];
+  if (index >= 64 || !((call->expiring_inputs >> index) & 1)) {
+    return tensor_share(input);
+  }
+  Tensor taken = *input;
+  input->buffer = NULL;
+  return taken;
+}
+
+Status kernel_check_cancelled(const KernelCall *call) {
+  const atomic_bool *cancelled = call->host->cancelled;
+  if (cancelled && atomic_load_explicit(cancelled, memory_order_relaxed)) {
+    return status_new(STATUS_CANCELLED, "the run was cancelled");
+  }
+  return OK;
+}
+
+bool kernel_has_work(const KernelCall *call) {
+  if (call->record->traits & (OP_READS_STATE | OP_WRITES_STATE | OP_MAKES_RESULTS)) {
+    return true;
+  }
+  for (int i = 0; i < call->output_count; i++) {
+    if (tensor_element_count(&call->outputs[i]) > 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+Status kernel_prepare(KernelCall *call) {
+  call->state = NULL;
+  call->scratch_size = 0;
+  call->overwritable_inputs = 0;
+  call->flops = 0;
+  if (call->record->prepare && kernel_has_work(call)) {
+    TRY(call->record->prepare(call));
+  }
+  return arena_status(call->arena);
+}
+
+static Status infer_from_tensors(const KernelCall *call, Inference *inference) {
+  Fact *facts = arena_new_array(call->arena, Fact, call->input_count + call->output_count);
+  const Fact **inputs = arena_new_array(call->arena, const Fact *, call->input_count);
+  if (!facts || !inputs) {
+    return status_out_of_memory();
+  }
+  for (int i = 0; i < call->input_count; i++) {
+    facts[i] = fact_of_tensor(call->inputs[i]);
+    inputs[i] = &facts[i];
+  }
+  *inference = (Inference){
+      .record = call->record,
+      .attrs = call->attrs,
+      .inputs = inputs,
+      .input_count = call->input_count,
+      .outputs = facts + call->input_count,
+      .output_count = call->output_count,
+      .arena = call->arena,
+  };
+  for (int i = 0; i < call->output_count; i++) {
+    inference->outputs[i].dtype = call->outputs[i].dtype;
+  }
+  return inference_apply(inference);
+}
+
+Status kernel_specialize(KernelCall *call, const Tensor **known, bool *depends_on_values) {
+  Inference inference = {0};
+  TRY(infer_from_tensors(call, &inference));
+  *depends_on_values = inference.needs_values;
+  for (int i = 0; i < call->output_count; i++) {
+    const Fact *fact = &inference.outputs[i];
+    known[i] = fact->value;
+    if (shape_is_known(&fact->shape)) {
+      call->outputs[i].shape = fact->shape;
+    } else if (!(call->record->traits & OP_MAKES_RESULTS)) {
+      return status_new(STATUS_INTERNAL, "the shape rule left output %d at %s", i,
+                        shape_describe(&fact->shape).text);
+    }
+  }
+  return kernel_prepare(call);
+}
+
+static bool all_known(const KernelCall *call, const Tensor *const *known) {
+  for (int i = 0; known && i < call->output_count; i++) {
+    if (!known[i]) {
+      return false;
+    }
+  }
+  return known && !(call->record->traits & OP_WRITES_STATE);
+}
+
+static Status deliver_known(KernelCall *call, const Tensor *const *known) {
+  for (int i = 0; i < call->output_count; i++) {
+    Tensor *output = &call->outputs[i];
+    TRY(output->data ? elements_copy(output->dtype, output->data, known[i]->data,
+                                     tensor_element_count(output))
+                     : tensor_keep(known[i], output));
+  }
+  return OK;
+}
+
+static Status allocate_outputs(KernelCall *call) {
+  for (int i = 0; i < call->output_count; i++) {
+    Tensor *output = &call->outputs[i];
+    if (!output->data) {
+      TRY(tensor_allocate_from(call->host->buffers, output->dtype, &output->shape, output));
+    }
+  }
+  return OK;
+}
+
+// What a kernel made may be borrowed from an input, whose memory is about to be reused.
+static Status secure_outputs(KernelCall *call) {
+  for (int i = 0; i < call->output_count; i++) {
+    Tensor *output = &call->outputs[i];
+    if (!output->buffer) {
+      TRY(tensor_copy(output, output));
+    }
+  }
+  return OK;
+}
+
+static Status run_with_scratch(KernelCall *call) {
+  if (!call->record->run) {
+    return status_unimplemented("the op has no kernel of its own");
+  }
+  if (call->scratch || call->scratch_size == 0) {
+    return call->record->run(call);
+  }
+  Buffer *scratch = buffer_new(call->host->buffers, DTYPE_UINT8, call->scratch_size);
+  if (!scratch) {
+    return status_out_of_memory();
+  }
+  call->scratch = scratch->data;
+  Status status = call->record->run(call);
+  call->scratch = NULL;
+  object_release(&scratch->object);
+  return status;
+}
+
+Status kernel_execute(KernelCall *call, const Tensor *const *known) {
+  if (call->record->traits & OP_IS_VIEW) {
+    Tensor source = kernel_take_input(call, 0);
+    call->outputs[0].data = source.data;
+    call->outputs[0].buffer = source.buffer;
+    return OK;
+  }
+  if (all_known(call, known)) {
+    return deliver_known(call, known);
+  }
+  if (call->record->traits & OP_MAKES_RESULTS) {
+    TRY(run_with_scratch(call));
+    return secure_outputs(call);
+  }
+  TRY(allocate_outputs(call));
+  return kernel_has_work(call) ? run_with_scratch(call) : OK;
+}
+
+static Status check_signature(KernelCall *call) {
+  const Signature *signature = NULL;
+  TRY(record_signature(call->record, &signature));
+  DType *dtypes = arena_new_array(call->arena, DType, MAX(call->input_count, call->output_count));
+  if (!dtypes) {
+    return status_out_of_memory();
+  }
+  for (int i = 0; i < call->input_count; i++) {
+    dtypes[i] = call->inputs[i]->dtype;
+  }
+  TRY(signature_complete(signature, call->arena, dtypes, call->input_count, call->attrs,
+                         &call->attrs));
+  DType unsupported = DTYPE_INVALID;
+  if (!signature_supports(signature, call->attrs, &unsupported)) {
+    return status_unimplemented("Tenon has no kernel for %s(%s)", call->record->name,
+                                dtype_name(unsupported));
+  }
+  int result_count = arguments_width(signature->outputs, call->attrs);
+  if (result_count != call->output_count) {
+    return status_invalid("%s has %d results, not %d", call->record->name, result_count,
+                          call->output_count);
+  }
+  arguments_dtypes(signature->outputs, call->attrs, dtypes);
+  for (int i = 0; i < call->output_count; i++) {
+    call->outputs[i].dtype = dtypes[i];
+  }
+  return OK;
+}
+
+static Status evaluate(KernelCall *call) {
+  TRY(check_signature(call));
+  const Tensor **known = arena_new_array(call->arena, const Tensor *, call->output_count);
+  if (!known) {
+    return status_out_of_memory();
+  }
+  bool depends_on_values = false;
+  TRY(kernel_specialize(call, known, &depends_on_values));
+  return kernel_execute(call, known);
+}
+
+Status kernel_evaluate(const KernelHost *host, const char *op_name, const Tensor *const *inputs,
+                       int input_count, Attrs attrs, Tensor *results, int result_count) {
+  for (int i = 0; i < result_count; i++) {
+    results[i] = (Tensor){0};
+  }
+  Arena arena = {0};
+  KernelCall call = {
+      .record = record_find(op_name),
+      .attrs = attrs,
+      .host = host,
+      .node_name = op_name,
+      .inputs = inputs,
+      .input_count = input_count,
+      .outputs = results,
+      .output_count = result_count,
+      .arena = &arena,
+  };
+  Status status =
+      call.record ? evaluate(&call) : status_unimplemented("Tenon has no kernel for %s", op_name);
+  arena_free(&arena);
+  for (int i = 0; failed(status) && i < result_count; i++) {
+    tensor_release(&results[i]);
+  }
+  return status;
+}

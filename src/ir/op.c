@@ -1,0 +1,165 @@
+// Ops: their place in a region, their uses and their facts.
+#include <string.h>
+
+#include "ir/ir.h"
+#include "ir/partial_value.h"
+
+static void unlink_op(Op *op) {
+  *(op->previous ? &op->previous->next : &op->parent->first) = op->next;
+  *(op->next ? &op->next->previous : &op->parent->last) = op->previous;
+  op->parent = NULL;
+}
+
+void region_insert(Region *region, Op *before, Op *op) {
+  if (op->parent) {
+    unlink_op(op);
+  }
+  op->parent = region;
+  op->next = before;
+  op->previous = before ? before->previous : region->last;
+  *(op->previous ? &op->previous->next : &region->first) = op;
+  *(before ? &before->previous : &region->last) = op;
+}
+
+bool op_is(const Op *op, const char *name) {
+  return op && op->record && strcmp(op->name, name) == 0;
+}
+
+bool op_has_effects(const Op *op) {
+  if (op->is_required || (op->record && (op->record->traits & OP_WRITES_STATE))) {
+    return true;
+  }
+  for (int i = 0; i < op->region_count; i++) {
+    for (const Op *inner = op->regions[i]->first; inner; inner = inner->next) {
+      if (op_has_effects(inner)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+bool op_has_uses(const Op *op) {
+  for (int i = 0; i < op->result_count; i++) {
+    if (op->results[i].uses) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static void use_set(Use *use, Value *value) {
+  if (use->value) {
+    *use->link = use->next;
+    if (use->next) {
+      use->next->link = use->link;
+    }
+  }
+  use->value = value;
+  if (value) {
+    use->link = &value->uses;
+    use->next = value->uses;
+    if (use->next) {
+      use->next->link = &use->next;
+    }
+    value->uses = use;
+  }
+}
+
+void op_set_operand(Op *op, int index, Value *value) {
+  op->operands[index].user = op;
+  use_set(&op->operands[index], value);
+}
+
+void op_set_attr(Op *op, const char *name, Attr value) {
+  const NamedAttr *replaced = attrs_find_named(op->attrs, name);
+  size_t index = replaced ? (size_t)(replaced - op->attrs.items) : op->attrs.count;
+  size_t count = MAX(op->attrs.count, index + 1);
+  // Clones share their array of attributes, so it is never changed in place.
+  NamedAttr *items = arena_new_array(&op->parent->module->arena, NamedAttr, count);
+  if (!items) {
+    return;
+  }
+  for (size_t i = 0; i < op->attrs.count; i++) {
+    items[i] = op->attrs.items[i];
+  }
+  attr_retain(&value);
+  attr_release(&items[index].value);
+  items[index] = (NamedAttr){name, value};
+  op->attrs = (Attrs){items, count};
+}
+
+void op_erase(Op *op) {
+  for (int i = 0; i < op->operand_count; i++) {
+    use_set(&op->operands[i], NULL);
+  }
+  for (size_t i = 0; i < op->attrs.count; i++) {
+    attr_release(&op->attrs.items[i].value);
+  }
+  for (int i = 0; i < op->region_count; i++) {
+    region_clear(op->regions[i]);
+  }
+  unlink_op(op);
+}
+
+static bool apply_rule(Op *op, Arena *temporary) {
+  enum {
+    FEW = 8
+  };
+  const Fact *few_inputs[FEW];
+  const Fact **inputs = op->operand_count <= FEW
+                            ? few_inputs
+                            : arena_new_array(temporary, const Fact *, op->operand_count);
+  Fact *outputs = op->result_count == 1 ? &op->results[0].fact
+                                        : arena_new_array(temporary, Fact, op->result_count);
+  if (!inputs || !outputs) {
+    op->parent->module->arena.exhausted = true;
+    return false;
+  }
+  for (int i = 0; i < op->operand_count; i++) {
+    inputs[i] = &op_operand(op, i)->fact;
+    if (inputs[i]->dtype == DTYPE_INVALID) {
+      return false;
+    }
+  }
+  for (int i = 0; i < op->result_count; i++) {
+    outputs[i].dtype = op->results[i].fact.dtype;
+  }
+  Inference inference = {
+      .record = op->record,
+      .attrs = op->attrs,
+      .inputs = inputs,
+      .input_count = op->operand_count,
+      .outputs = outputs,
+      .output_count = op->result_count,
+      .arena = &op->parent->module->arena,
+  };
+  if (!status_succeeded(inference_apply(&inference))) {
+    return false;
+  }
+  partial_value_propagate(&inference);
+  for (int i = 0; i < op->result_count; i++) {
+    module_name_unknown_dims(op->parent->module, &outputs[i].shape);
+    op->results[i].fact = outputs[i];
+  }
+  return true;
+}
+
+void op_infer(Op *op) {
+  Arena temporary = {0};
+  op->is_verified = op->record && apply_rule(op, &temporary);
+  arena_free(&temporary);
+  for (int i = 0; !op->is_verified && i < op->result_count; i++) {
+    fact_forget(&op->results[i].fact);
+  }
+}
+
+Op *value_sole_user(const Value *value) {
+  return value->uses && !value->uses->next ? value->uses->user : NULL;
+}
+
+void value_replace_uses(Value *value, Value *replacement) {
+  while (value->uses && value != replacement) {
+    use_set(value->uses, replacement);
+  }
+}
