@@ -37,3 +37,9 @@ if(cli_sources)
   target_link_libraries(tenon_cli PRIVATE tenon_objects)
   set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
 endif()
+
+# Lets programs link while the runtime is only declared.
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/runtime/session.c OR
+   NOT EXISTS ${PROJECT_SOURCE_DIR}/src/formats/saved_model.c)
+  target_link_options(tenon_objects INTERFACE -Wl,--unresolved-symbols=ignore-all)
+endif()
