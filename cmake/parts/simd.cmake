@@ -10,7 +10,10 @@ function(add_instruction_set name)
   add_dependencies(tenon_objects tenon_${name})
 endfunction()
 
-set(simd_options -ffp-contract=fast -fno-trapping-math $<$<NOT:$<BOOL:${TENON_SANITIZE}>>:-O3>)
+set(simd_options -ffp-contract=fast -fno-trapping-math)
+if(NOT TENON_SANITIZE)
+  list(APPEND simd_options -O3)
+endif()
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "${simd_options}")
 
 if(simd_sources)
