@@ -1,0 +1,311 @@
+// Special functions, from their series, continued fractions and integrals.
+#include "kernels/special_functions.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "base/macros.h"
+
+#define EULER_GAMMA 0.57721566490153286
+
+// The series and fractions need about ten times the root of their parameter in terms, so this many
+// reach full precision for parameters up to 1e8.
+enum {
+  MAX_TERMS = 100000
+};
+
+// Bernoulli's numbers of index 2, 4, 6 and so on.
+static const double bernoulli[] = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
+                                   5.0 / 66, -691.0 / 2730, 7.0 / 6,  -3617.0 / 510};
+
+// From here on, asymptotic series with the numbers above are exact to a double.
+static const double asymptotic_start = 12;
+
+static bool is_integer(double x) {
+  return x == floor(x);
+}
+
+static bool is_even(double x) {
+  return is_integer(x / 2);
+}
+
+static bool is_negligible(double term, double sum) {
+  return !(fabs(term) > fabs(sum) * (DBL_EPSILON / 2));
+}
+
+double special_log_gamma(double x) {
+  int sign = 0;
+  return lgamma_r(x, &sign);
+}
+
+static double digamma_of_positive(double x) {
+  double sum = 0;
+  while (x < asymptotic_start) {
+    sum -= 1 / x;
+    x += 1;
+  }
+  double power = 1;
+  for (size_t k = 0; k < COUNT_OF(bernoulli); k++) {
+    power /= x * x;
+    sum -= bernoulli[k] / (double)(2 * k + 2) * power;
+  }
+  return sum + (log(x) - 0.5 / x);
+}
+
+double special_digamma(double x) {
+  if (x > 0) {
+    return digamma_of_positive(x);
+  }
+  if (is_integer(x)) {
+    return NAN;
+  }
+  return digamma_of_positive(1 - x) - M_PI / tan(M_PI * (x - nearbyint(x)));
+}
+
+// Sums the first terms, and the rest by the formula of Euler and Maclaurin.
+static double zeta_of_positive(double x, double q) {
+  double sum = 0;
+  for (int k = 0; k < asymptotic_start || q < x; k++) {
+    double term = pow(q, -x);
+    sum += term;
+    if (x > asymptotic_start && is_negligible(term * q, sum)) {
+      return sum;
+    }
+    q += 1;
+  }
+  double first = pow(q, -x);
+  sum += pow(q, 1 - x) / (x - 1) + first / 2;
+  double factor = first * x / (2 * q);
+  for (size_t k = 0; k < COUNT_OF(bernoulli); k++) {
+    sum += bernoulli[k] * factor;
+    double index = (double)(2 * k + 2);
+    factor *= (x + index - 1) / q * (x + index) / q / ((index + 1) * (index + 2));
+  }
+  return sum;
+}
+
+double special_zeta(double x, double q) {
+  if (x <= 1) {
+    return x == 1 ? INFINITY : NAN;
+  }
+  if (q > 0) {
+    return zeta_of_positive(x, q);
+  }
+  if (is_integer(q)) {
+    return is_even(x) ? INFINITY : NAN;
+  }
+  if (!is_integer(x)) {
+    return NAN;
+  }
+  // The terms with a negative base are the difference of two sums over positive ones.
+  double fraction = q - floor(q);
+  double mirrored = zeta_of_positive(x, ceil(q) - q) - zeta_of_positive(x, 1 - q);
+  return zeta_of_positive(x, fraction) + (is_even(x) ? mirrored : -mirrored);
+}
+
+double special_polygamma(double order, double x) {
+  if (order < 0 || !is_integer(order)) {
+    return NAN;
+  }
+  if (order == 0) {
+    return special_digamma(x);
+  }
+  double magnitude = tgamma(order + 1) * special_zeta(order + 1, x);
+  return is_even(order) ? -magnitude : magnitude;
+}
+
+// 1 / (b0 + a1 / (b1 + a2 / (b2 + ...))), built from the front by Lentz's method.
+typedef struct Fraction {
+  double value;
+  double upper;
+  double lower;
+} Fraction;
+
+static double away_from_zero(double x) {
+  return x == 0 ? 1e-150 : x;
+}
+
+static Fraction fraction_start(double b0) {
+  double value = 1 / away_from_zero(b0);
+  return (Fraction){.value = value, .upper = INFINITY, .lower = value};
+}
+
+// Adds a level, and gives whether that still changed the value.
+static bool fraction_extend(Fraction *fraction, double a, double b) {
+  fraction->lower = 1 / away_from_zero(b + a * fraction->lower);
+  fraction->upper = away_from_zero(b + a / fraction->upper);
+  double change = fraction->upper * fraction->lower;
+  fraction->value *= change;
+  return fabs(change - 1) > DBL_EPSILON;
+}
+
+static double igamma_factor(double a, double x) {
+  return exp(a * log(x) - x - special_log_gamma(a));
+}
+
+static double igamma_by_series(double a, double x) {
+  double term = 1 / a;
+  double sum = term;
+  for (int k = 1; k < MAX_TERMS && !is_negligible(term, sum); k++) {
+    term *= x / (a + k);
+    sum += term;
+  }
+  return MIN(1, sum * igamma_factor(a, x));
+}
+
+static double igammac_by_fraction(double a, double x) {
+  if (isinf(x)) {
+    return 0;
+  }
+  Fraction fraction = fraction_start(x + 1 - a);
+  for (int k = 1; k < MAX_TERMS; k++) {
+    if (!fraction_extend(&fraction, k * (a - k), x + 1 - a + 2 * k)) {
+      break;
+    }
+  }
+  return fraction.value * igamma_factor(a, x);
+}
+
+double special_igamma(double a, double x) {
+  if (x == 0) {
+    return 0;
+  }
+  if (!(x > 0 && a > 0)) {
+    return NAN;
+  }
+  return x > 1 && x > a ? 1 - igammac_by_fraction(a, x) : igamma_by_series(a, x);
+}
+
+double special_igammac(double a, double x) {
+  if (!(x >= 0 && a > 0)) {
+    return NAN;
+  }
+  return x > 1 && x > a ? igammac_by_fraction(a, x) : 1 - igamma_by_series(a, x);
+}
+
+// Converges quickly for x below the distribution's mean. `log_power` is that of x^a (1 - x)^b.
+static double betainc_by_fraction(double a, double b, double x, double log_power) {
+  Fraction fraction = fraction_start(1 - (a + b) * x / (a + 1));
+  for (int k = 1; k < MAX_TERMS; k++) {
+    double base = a + 2 * k;
+    bool changed = fraction_extend(&fraction, k * (b - k) * x / ((base - 1) * base), 1);
+    changed |= fraction_extend(&fraction, -(a + k) * (a + b + k) * x / (base * (base + 1)), 1);
+    if (!changed) {
+      break;
+    }
+  }
+  double log_beta = special_log_gamma(a) + special_log_gamma(b) - special_log_gamma(a + b);
+  return fraction.value * exp(log_power - log_beta) / a;
+}
+
+double special_betainc(double a, double b, double x) {
+  if (!(a > 0 && b > 0 && x >= 0 && x <= 1)) {
+    return NAN;
+  }
+  if (x == 0 || x == 1) {
+    return x;
+  }
+  double log_power = a * log(x) + b * log1p(-x);
+  if (x < (a + 1) / (a + b + 2)) {
+    return betainc_by_fraction(a, b, x, log_power);
+  }
+  return 1 - betainc_by_fraction(b, a, 1 - x, log_power);
+}
+
+// The y with erf(y) = `centre` and erfc(y) = `tail`, both not negative. They add up to one, and the
+// smaller is the more precise.
+static double invert_erf(double centre, double tail) {
+  if (!(tail > 0)) {
+    return tail == 0 ? INFINITY : NAN;
+  }
+  // Far out erfc(y) is about exp(-y y) / (y sqrt(pi)); near zero, two terms of the series do.
+  double square = -log(tail);
+  double y = tail < 0.2 ? sqrt(square - 0.5 * log(M_PI * square))
+                        : centre / M_2_SQRTPI * (1 + M_PI / 12 * centre * centre);
+  // Each of Halley's steps triples the correct digits.
+  for (int step = 0; step < 3; step++) {
+    double miss = centre < tail ? erf(y) - centre : tail - erfc(y);
+    double newton = miss / (M_2_SQRTPI * exp(-y * y));
+    y -= newton / (1 + y * newton);
+  }
+  return y;
+}
+
+double special_erfinv(double x) {
+  return copysign(invert_erf(fabs(x), 1 - fabs(x)), x);
+}
+
+double special_ndtri(double p) {
+  double centre = 2 * p - 1;
+  return copysign(M_SQRT2 * invert_erf(fabs(centre), 2 * MIN(p, 1 - p)), centre);
+}
+
+// From here on, the asymptotic series of the Bessel functions reach a double's precision before
+// they start to diverge.
+static const double bessel_asymptotic_start = 20;
+
+// The series in 1 / x that both kinds share: x is positive for K and negative for I.
+static double bessel_asymptotic_series(int order, double x) {
+  double term = 1;
+  double sum = 1;
+  for (int k = 1; !is_negligible(term, sum); k++) {
+    term *= (4 * order - (2 * k - 1) * (2 * k - 1)) / (8 * k * x);
+    sum += term;
+  }
+  return sum;
+}
+
+static double bessel_i_by_series(int order, double x) {
+  double term = order ? x / 2 : 1;
+  double sum = term;
+  for (int k = 1; !is_negligible(term, sum); k++) {
+    term *= x * x / (4 * k * (k + order));
+    sum += term;
+  }
+  return sum;
+}
+
+double special_bessel_i_scaled(int order, double x) {
+  double size = fabs(x);
+  if (size < bessel_asymptotic_start) {
+    return bessel_i_by_series(order, x) * exp(-size);
+  }
+  double magnitude = bessel_asymptotic_series(order, -size) / (sqrt(2 * M_PI) * sqrt(size));
+  return order ? copysign(magnitude, x) : magnitude;
+}
+
+double special_bessel_i(int order, double x) {
+  return special_bessel_i_scaled(order, x) * exp(fabs(x));
+}
+
+// The integral of exp(x - x cosh t) cosh(order t) from zero on. Its integrand is smooth and dies
+// so fast that the trapezoidal rule is exact to a double with these steps.
+static double bessel_k_by_integral(int order, double x) {
+  const double step = 0.125;
+  double term = 0.5;
+  double sum = term;
+  for (int k = 1; !is_negligible(term, sum); k++) {
+    double half = sinh(k * step / 2);
+    double cosh_less_one = 2 * half * half;
+    term = exp(-x * cosh_less_one) * (1 + order * cosh_less_one);
+    sum += term;
+  }
+  return sum * step;
+}
+
+double special_bessel_k_scaled(int order, double x) {
+  if (x <= 0) {
+    return INFINITY;
+  }
+  if (x < 1e-9) {
+    return (order ? 1 / x : M_LN2 - log(x) - EULER_GAMMA) * (1 + x);
+  }
+  if (x < bessel_asymptotic_start) {
+    return bessel_k_by_integral(order, x);
+  }
+  return bessel_asymptotic_series(order, x) * sqrt(M_PI_2 / x);
+}
+
+double special_bessel_k(int order, double x) {
+  return special_bessel_k_scaled(order, x) * exp(-fmax(x, 0));
+}

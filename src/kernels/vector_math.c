@@ -1,0 +1,62 @@
+// Finds array functions, and makes those that have no vector form out of scalar ones.
+#include "kernels/vector_math.h"
+
+#include <math.h>
+
+#include "kernels/special_functions.h"
+#include "kernels/vector_math_table.h"
+
+// `expression` is in the arrays x, y and z at index i, and is worked out in doubles.
+#define DEFINE_LOOP(name, Number, expression)                                                      \
+  static void name(void *output, const void *x_array, const void *y_array, const void *z_array,    \
+                   size_t count) {                                                                 \
+    const Number *x = x_array;                                                                     \
+    __attribute__((unused)) const Number *y = y_array;                                             \
+    __attribute__((unused)) const Number *z = z_array;                                             \
+    for (size_t i = 0; i < count; i++) {                                                           \
+      ((Number *)output)[i] = (Number)(expression);                                                \
+    }                                                                                              \
+  }
+
+#define SCALAR_FUNCTIONS(X)                                                                        \
+  X(MATH_DIGAMMA, special_digamma(x[i]))                                                           \
+  X(MATH_ERFINV, special_erfinv(x[i]))                                                             \
+  X(MATH_NDTRI, special_ndtri(x[i]))                                                               \
+  X(MATH_BESSEL_I0, special_bessel_i(0, x[i]))                                                     \
+  X(MATH_BESSEL_I0E, special_bessel_i_scaled(0, x[i]))                                             \
+  X(MATH_BESSEL_I1, special_bessel_i(1, x[i]))                                                     \
+  X(MATH_BESSEL_I1E, special_bessel_i_scaled(1, x[i]))                                             \
+  X(MATH_BESSEL_J0, j0(x[i]))                                                                      \
+  X(MATH_BESSEL_J1, j1(x[i]))                                                                      \
+  X(MATH_BESSEL_K0, special_bessel_k(0, x[i]))                                                     \
+  X(MATH_BESSEL_K0E, special_bessel_k_scaled(0, x[i]))                                             \
+  X(MATH_BESSEL_K1, special_bessel_k(1, x[i]))                                                     \
+  X(MATH_BESSEL_K1E, special_bessel_k_scaled(1, x[i]))                                             \
+  X(MATH_BESSEL_Y0, y0(x[i]))                                                                      \
+  X(MATH_BESSEL_Y1, y1(x[i]))                                                                      \
+  X(MATH_IGAMMA, special_igamma(x[i], y[i]))                                                       \
+  X(MATH_IGAMMAC, special_igammac(x[i], y[i]))                                                     \
+  X(MATH_ZETA, special_zeta(x[i], y[i]))                                                           \
+  X(MATH_POLYGAMMA, special_polygamma(x[i], y[i]))                                                 \
+  X(MATH_BETAINC, special_betainc(x[i], y[i], z[i]))
+
+#define DEFINE_LOOPS(function, expression)                                                         \
+  DEFINE_LOOP(float32_##function, float, expression)                                               \
+  DEFINE_LOOP(float64_##function, double, expression)
+
+SCALAR_FUNCTIONS(DEFINE_LOOPS)
+
+#define TABLE_ENTRY(function, expression) [function] = {float32_##function, float64_##function},
+
+static const VectorMath scalar_math = {{SCALAR_FUNCTIONS(TABLE_ENTRY)}};
+
+MathKernel *vector_math_find(MathFunction function, DType dtype) {
+  const MathKernelPair *pair = &SIMD_SELECT(vector_math)->kernels[function];
+  if (!pair->float32) {
+    pair = &scalar_math.kernels[function];
+  }
+  if (dtype == DTYPE_FLOAT32) {
+    return pair->float32;
+  }
+  return dtype == DTYPE_FLOAT64 ? pair->float64 : NULL;
+}

@@ -1,0 +1,65 @@
+"""Prints the coefficients in src/kernels/elementary_simd.h, lowest degree first."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+SAMPLES = 2000
+ROUNDS = 400
+
+
+def nodes(low: float, high: float) -> Array:
+    """Chebyshev's points, which crowd towards the ends as the extrema of the error do."""
+    angles = (np.arange(SAMPLES) + 0.5) * (np.pi / SAMPLES)
+    return np.asarray((low + high) / 2 - (high - low) / 2 * np.cos(angles))
+
+
+def sample(function: Callable[[float], float], points: Array) -> Array:
+    return np.array([function(point) for point in points])
+
+
+def fit(name: str, x: Array, y: Array, lead: list[float], degree: int, below: int = 0) -> None:
+    """Minimises the largest relative error of P(x) / Q(x) by Lawson's reweighted least squares.
+
+    P has this `degree` and starts with the coefficients `lead`; Q has degree `below` and Q(0) = 1.
+    """
+    columns = [x**power for power in range(len(lead), degree + 1)]
+    columns += [-y * x**power for power in range(1, below + 1)]
+    basis = np.stack(columns, axis=1)
+    target = y - polyval(x, lead or [0.0])
+    weights = np.ones_like(x)
+    denominator = np.ones(1)
+    for _ in range(ROUNDS):
+        scale = np.sqrt(weights) / np.abs(y * polyval(x, denominator))
+        system = basis * scale[:, None]
+        norms = np.linalg.norm(system, axis=0)
+        solution = np.linalg.lstsq(system / norms, target * scale, rcond=None)[0] / norms
+        free, rest = np.split(solution, [degree + 1 - len(lead)])
+        numerator, denominator = np.append(lead, free), np.append(1.0, rest)
+        error = np.abs(polyval(x, numerator) / polyval(x, denominator) / y - 1)
+        weights *= error / error.max() + 1e-3
+        weights /= weights.max()
+    print(f"{name}: relative error {error.max():.2g}")
+    for polynomial in (numerator, denominator) if below else (numerator,):
+        print("  " + ", ".join(f"{np.float32(term):.8e}F" for term in polynomial))
+
+
+def main() -> None:
+    x = nodes(-math.log(2) / 2, math.log(2) / 2)
+    fit("exp(x)", x, np.exp(x), [1.0], 5)
+    fit("expm1(x) / x", x, np.expm1(x) / x, [1.0], 5)
+    x = nodes(-0.25, 0.5)
+    fit("log1p(x) / x", x, np.log1p(x) / x, [1.0], 8)
+    x = nodes(0, 3.92)
+    fit("erf(x) / x, in the square of x", x * x, sample(math.erf, x) / x, [], 5, 5)
+    x = nodes(0, 9.2)
+    fit("erfc(x) exp(x x)", x, sample(math.erfc, x) * np.exp(x * x), [1.0], 4, 5)
+
+
+if __name__ == "__main__":
+    main()
