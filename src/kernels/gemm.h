@@ -6,6 +6,7 @@
 
 #include "async/thread_pool.h"
 #include "kernels/epilogue.h"
+#include "kernels/gemm_blocks.h"
 #include "kernels/packed_matrices.h"
 
 enum {
@@ -40,6 +41,14 @@ typedef struct GemmShape {
 typedef struct GemmPlan {
   GemmShape shape;
   size_t scratch_size;
+
+  // The rest is private.
+  Panels panels;
+  GemmBlocking blocking;
+  bool uses_dots;
+  bool reads_b_in_place;
+  size_t a_scratch_size; // For each thread, as is the next. Zero if A is read in place.
+  size_t b_scratch_size;
 } GemmPlan;
 
 void gemm_plan(const GemmShape *shape, const ThreadPool *threads, GemmPlan *plan);

@@ -33,3 +33,17 @@ extern const ObjectClass packed_matrices_class;
 // Makes a packed copy, which the caller releases as an Object.
 Status packed_matrices_new(const MatrixLayout *layout, const void *source, ThreadPool *threads,
                            PackedMatrices **packed);
+
+// The rest is for the kernels.
+
+// A matrix with so few columns would leave most lanes of a register tile idle. It is stored column
+// after column, for dot products, and any other as Panels.
+static inline bool packed_matrix_is_narrow(size_t depth, size_t columns) {
+  return columns <= 4 && depth >= 32 * columns;
+}
+
+size_t packed_matrix_byte_size(DType dtype, size_t depth, size_t columns);
+
+// Leaves the data for the caller to fill.
+Status packed_matrices_allocate(DType dtype, size_t count, size_t depth, size_t columns,
+                                size_t matrix_byte_size, PackedMatrices **packed);

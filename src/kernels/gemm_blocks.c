@@ -1,0 +1,182 @@
+// Cutting products into tasks and blocks, and multiplying one block.
+#include "kernels/gemm_blocks.h"
+
+enum {
+  // A few rows use each weight so briefly that loading it takes as long as this many multiply it.
+  LEAST_COSTED_ROWS = 4,
+  // Smaller tasks would fetch the same operands too many times.
+  MOST_TASKS_PER_THREAD = 4,
+  // What fetching a row of A or a column of B costs a task, in columns or rows of arithmetic. A is
+  // dearer because the previous step has usually left it, split by rows, in the cores' own caches.
+  ROW_FETCH_COST = 12,
+  COLUMN_FETCH_COST = 6,
+  // Whole tiles of either height.
+  BLOCK_ROW_STEP = 24,
+  // `finish` gets about this many elements at a time, which are still in the L1 cache.
+  FINISH_ELEMENTS = 4096,
+};
+
+static size_t greatest_common_divisor(size_t a, size_t b) {
+  while (b != 0) {
+    size_t rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
+// Picks the grid of at most `wanted` parts for each matrix on which the busiest thread does least.
+static void choose_grid(const Panels *panels, size_t wanted, size_t thread_count,
+                        GemmBlocking *blocking) {
+  size_t rows = blocking->rows;
+  double least = INFINITY;
+  for (size_t row_parts = MIN(wanted, rows); row_parts > 0; row_parts--) {
+    size_t panel_parts = MIN(wanted / row_parts, panels->count);
+    size_t parts = blocking->matrix_count * row_parts * panel_parts;
+    size_t turns = DIVIDE_UP(parts, thread_count);
+    size_t part_rows = DIVIDE_UP(rows, row_parts);
+    // Uneven parts partly cancel out on a thread that takes several.
+    size_t panels_in_all = panels->count * turns;
+    size_t columns = DIVIDE_UP(panels_in_all, panel_parts) * panels->width;
+    double cost = (double)(part_rows + COLUMN_FETCH_COST) * (double)columns +
+                  (double)(part_rows * turns) * ROW_FETCH_COST;
+    if (cost < least) {
+      least = cost;
+      blocking->row_parts = row_parts;
+      blocking->panel_parts = panel_parts;
+    }
+  }
+}
+
+static void choose_tasks(const Panels *panels, const ThreadPool *threads, GemmBlocking *blocking) {
+  size_t matrix_count = blocking->matrix_count;
+  double products = (double)matrix_count * (double)MAX(blocking->rows, LEAST_COSTED_ROWS) *
+                    (double)(panels->count * panels->width) * (double)(panels->depth + 4);
+  size_t tasks = parallel_task_count(threads, gemm_tiles_nanoseconds(panels->tiles, products));
+  if (tasks == 1) {
+    return;
+  }
+  size_t thread_count = MIN((size_t)thread_pool_size(threads), tasks);
+  tasks = MIN(tasks, thread_count * MOST_TASKS_PER_THREAD);
+  size_t wanted = DIVIDE_UP(tasks, matrix_count);
+  if (matrix_count < 4 * thread_count) {
+    wanted = ROUND_UP(wanted, thread_count / greatest_common_divisor(thread_count, matrix_count));
+  }
+  choose_grid(panels, wanted, thread_count, blocking);
+  size_t parts = matrix_count * blocking->row_parts * blocking->panel_parts;
+  blocking->task_count = matrix_count == 1 ? parts : MIN(parts, tasks);
+}
+
+GemmBlocking gemm_blocking_choose(const Panels *panels, size_t rows, size_t matrix_count,
+                                  const ThreadPool *threads) {
+  GemmBlocking blocking = {.matrix_count = matrix_count,
+                           .rows = rows,
+                           .panel_count = panels->count,
+                           .row_parts = 1,
+                           .panel_parts = 1,
+                           .task_count = 1};
+  choose_tasks(panels, threads, &blocking);
+
+  // The cache holds a block of A, a block of a panel, the next one, and what passes through of C.
+  size_t cache_elements = cpu_cache_size(2) / panels->tiles->element_size;
+  size_t most_depth = MIN(cache_elements / 8 / panels->width, 1024);
+  blocking.block_depth = even_block_size(panels->depth, most_depth);
+  size_t most_rows = cache_elements / 3 / blocking.block_depth;
+  // Weights that stay in the cache need no long block to repay fetching them, and short blocks
+  // move through A and C in order.
+  size_t weights = panels->depth * panels->columns / blocking.panel_parts;
+  most_rows = MIN(most_rows, weights <= cache_elements / 4 ? 48 : 256);
+  size_t part_rows = DIVIDE_UP(rows, blocking.row_parts);
+  blocking.block_rows = MIN(ROUND_UP(even_block_size(part_rows, MAX(most_rows, 1)), BLOCK_ROW_STEP),
+                            MAX(part_rows, 1));
+  return blocking;
+}
+
+bool gemm_blocking_next_part(const GemmBlocking *blocking, size_t task, GemmPart *part) {
+  size_t per_matrix = blocking->row_parts * blocking->panel_parts;
+  Span parts = span_part(blocking->matrix_count * per_matrix, task, blocking->task_count);
+  size_t index = parts.begin + part->parts_taken++;
+  if (index == parts.end) {
+    return false;
+  }
+  part->matrix = index / per_matrix;
+  index %= per_matrix;
+  part->rows = span_part(blocking->rows, index / blocking->panel_parts, blocking->row_parts);
+  part->panel_range =
+      span_part(blocking->panel_count, index % blocking->panel_parts, blocking->panel_parts);
+  return true;
+}
+
+static void locate_packed_panel(const GemmBlock *block, size_t panel, PanelProduct *product) {
+  const Panels *panels = block->panels;
+  const char *packed = block->packed_b;
+  product->b = packed + panels_byte_offset(panels, panel, block->depth.begin);
+  product->b_stride = panels_stride(panels, panel);
+
+  // After the last panel comes the next block of depth, and after that most likely the next task.
+  size_t next = panel + 1;
+  size_t next_row = block->depth.begin;
+  if (next == block->panel_range.end) {
+    next = block->is_last ? next % panels->count : block->panel_range.begin;
+    next_row = block->is_last ? 0 : block->depth.end;
+  }
+  size_t next_rows = MIN(product->depth, panels->depth - next_row);
+  product->ahead = packed + panels_byte_offset(panels, next, next_row);
+  product->ahead_size = next_rows * panels_stride(panels, next) * panels->tiles->element_size;
+}
+
+static void locate_unpacked_panel(const GemmBlock *block, size_t panel, PanelProduct *product) {
+  const Panels *panels = block->panels;
+  size_t size = panels->tiles->element_size;
+  MatrixView b = matrix_view_from(block->b, block->depth.begin, 0, size);
+  size_t stride = panels_stride(panels, panel);
+  if (block->reads_b_in_place && stride == product->columns) {
+    product->b = matrix_view_from(b, 0, panel * panels->width, size).data;
+    product->b_stride = b.row_stride;
+  } else {
+    panels_pack_block(panels, panel, b, product->depth, block->panel_scratch);
+    product->b = block->panel_scratch;
+    product->b_stride = stride;
+  }
+}
+
+static void finish_columns(const GemmBlock *block, Span columns) {
+  for (size_t index = 0; index < block->strip_count; index++) {
+    const Strip *strip = &block->strips[index];
+    block->epilogue->finish(block->epilogue->finish_context,
+                            (float *)block->c + strip->c_offset + columns.begin, strip->rows,
+                            columns.end - columns.begin, block->c_row_stride);
+  }
+}
+
+void gemm_block_multiply(const GemmBlock *block) {
+  const Panels *panels = block->panels;
+  PanelProduct product = {
+      .depth = block->depth.end - block->depth.begin,
+      .c = block->c,
+      .c_row_stride = block->c_row_stride,
+      .adds_to_c = !block->is_first,
+      .epilogue = block->is_last ? block->epilogue : NULL,
+  };
+  size_t rows = 0;
+  for (size_t index = 0; index < block->strip_count; index++) {
+    rows += block->strips[index].rows;
+  }
+  size_t unfinished = 0;
+  for (size_t panel = block->panel_range.begin; panel < block->panel_range.end; panel++) {
+    product.column = block->first_column + panel * panels->width;
+    product.columns = panels_columns(panels, panel);
+    if (product.depth > 0) {
+      (block->packed_b ? locate_packed_panel : locate_unpacked_panel)(block, panel, &product);
+    }
+    panels->tiles->multiply(&product, block->strips, block->strip_count);
+
+    unfinished += product.columns;
+    bool is_due = rows * unfinished >= FINISH_ELEMENTS || panel + 1 == block->panel_range.end;
+    if (is_due && product.epilogue && product.epilogue->finish) {
+      size_t end = product.column + product.columns;
+      finish_columns(block, (Span){end - unfinished, end});
+      unfinished = 0;
+    }
+  }
+}

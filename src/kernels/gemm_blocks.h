@@ -1,0 +1,78 @@
+// What products and convolutions share above the register tiles: cutting the work into tasks and
+// into blocks that fit the cache, and multiplying one block.
+//
+// A task takes its rows a block at a time, and each of those a block of depth at a time. That
+// piece of A stays in the L2 cache while the panels of B stream past it.
+#pragma once
+
+#include "kernels/panels.h"
+
+// Items `begin` to `end` - 1.
+typedef struct Span {
+  size_t begin;
+  size_t end;
+} Span;
+
+// One of `count` nearly equal parts of `size` items.
+static inline Span span_part(size_t size, size_t part, size_t count) {
+  if (count == 1) {
+    return (Span){0, size};
+  }
+  size_t least = size / count;
+  size_t longer = size % count;
+  size_t begin = part * least + MIN(part, longer);
+  return (Span){begin, begin + least + (part < longer)};
+}
+
+// The size, at most `most`, that cuts `size` items into the fewest and most even blocks.
+static inline size_t even_block_size(size_t size, size_t most) {
+  return size <= most ? MAX(size, 1) : DIVIDE_UP(size, DIVIDE_UP(size, most));
+}
+
+// One matrix of a batch is `row_parts` by `panel_parts` parts, and a task is a range of parts.
+typedef struct GemmBlocking {
+  size_t matrix_count;
+  size_t rows;
+  size_t panel_count;
+  size_t row_parts;
+  size_t panel_parts;
+  size_t task_count;
+  size_t block_rows;
+  size_t block_depth;
+} GemmBlocking;
+
+GemmBlocking gemm_blocking_choose(const Panels *panels, size_t rows, size_t matrix_count,
+                                  const ThreadPool *threads);
+
+typedef struct GemmPart {
+  size_t matrix;
+  Span rows;
+  Span panel_range;
+  size_t parts_taken;
+} GemmPart;
+
+// Moves `part`, which starts out zeroed, to a task's next part. Gives false after the last.
+bool gemm_blocking_next_part(const GemmBlocking *blocking, size_t task, GemmPart *part);
+
+typedef struct GemmBlock {
+  const Panels *panels;
+  const Strip *strips; // They start at the block's first step of depth.
+  size_t strip_count;
+  Span depth;
+  Span panel_range;
+  bool is_first; // Among the blocks of depth that add up to these sums.
+  bool is_last;
+
+  // Either B is packed, or it is read from `b` in place or through room for a block of one panel.
+  const void *packed_b;
+  MatrixView b;
+  bool reads_b_in_place;
+  void *panel_scratch;
+
+  void *c;
+  size_t c_row_stride;
+  size_t first_column; // Of B's column 0, in C and in the epilogue.
+  const Epilogue *epilogue;
+} GemmBlock;
+
+void gemm_block_multiply(const GemmBlock *block);

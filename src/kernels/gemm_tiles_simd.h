@@ -1,0 +1,334 @@
+// The register tiles of gemm_tiles.h, for a *.simd.c file that has defined the type `Real`.
+#pragma once
+
+#include "kernels/gemm_tiles.h"
+#include "kernels/simd.h"
+
+// With a check on every access, the unrolled tiles take ten times as long to compile.
+#ifdef __SANITIZE_ADDRESS__
+#undef UNROLLED
+#define UNROLLED
+#endif
+
+typedef Real Reals __attribute__((vector_size(SIMD_BYTES)));
+
+enum {
+  LANES = SIMD_BYTES / sizeof(Real),
+  // The sums take three quarters of the registers; the rest hold a row of B and an element of A.
+  TILE_SUMS = SIMD_REGISTERS * 3 / 4,
+  TILE_VECTORS = SIMD_REGISTERS / 8,
+  // Eight sums keep two multiply-add units busy.
+  TILE_ROWS = 8,
+  HALF_ROWS = TILE_ROWS / 2,
+  DOT_ROWS = 4,
+  CACHE_LINE = 64,
+};
+
+// Loads `count` lanes, from 1 to LANES.
+static ALWAYS_INLINE Reals reals_load(const Real *source, size_t count) {
+  Reals vector = {0};
+  if (count == LANES) {
+    memcpy(&vector, source, sizeof vector);
+  } else if (SIMD_BYTES > 16) {
+    vector = (Reals)floats_load_first((const float *)source, count * (FLOAT_LANES / LANES));
+  } else {
+    memcpy(&vector, source, count * sizeof(Real));
+  }
+  return vector;
+}
+
+static ALWAYS_INLINE void reals_store(Real *target, Reals vector, size_t count) {
+  if (count == LANES) {
+    memcpy(target, &vector, sizeof vector);
+  } else if (SIMD_BYTES == 64) {
+    floats_store_first((float *)target, (Floats)vector, count * (FLOAT_LANES / LANES));
+  } else {
+    memcpy(target, &vector, count * sizeof(Real));
+  }
+}
+
+// `rows` and `vectors` are constants wherever the functions below are inlined, so that the sums
+// live in registers.
+typedef struct Tile {
+  size_t rows;
+  size_t vectors;
+  size_t last_lanes;
+  Reals (*sums)[TILE_VECTORS];
+} Tile;
+
+// Consecutive tiles of one strip.
+typedef struct Cursor {
+  const PanelProduct *product;
+  const Strip *strip;
+  size_t row;
+  const size_t *run_offsets;
+  size_t run_count;
+  size_t run_length;
+  uintptr_t ahead;
+  size_t ahead_step;
+} Cursor;
+
+static ALWAYS_INLINE size_t tile_lanes(Tile tile, size_t vector) {
+  return vector + 1 < tile.vectors ? LANES : tile.last_lanes;
+}
+
+static ALWAYS_INLINE void tile_add_memory(Tile tile, const Real *source, size_t row_stride) {
+  UNROLLED for (size_t row = 0; row < tile.rows; row++) {
+    UNROLLED for (size_t v = 0; v < tile.vectors; v++) {
+      tile.sums[row][v] += reals_load(source + row * row_stride + v * LANES, tile_lanes(tile, v));
+    }
+  }
+}
+
+static ALWAYS_INLINE void tile_store(Tile tile, Real *target, size_t row_stride) {
+  UNROLLED for (size_t row = 0; row < tile.rows; row++) {
+    UNROLLED for (size_t v = 0; v < tile.vectors; v++) {
+      reals_store(target + row * row_stride + v * LANES, tile.sums[row][v], tile_lanes(tile, v));
+    }
+  }
+}
+
+static ALWAYS_INLINE void tile_scale_and_shift(Tile tile, const Epilogue *epilogue, size_t column) {
+  if (epilogue->scale) {
+    UNROLLED for (size_t v = 0; v < tile.vectors; v++) {
+      Reals scale = (Reals)floats_load(epilogue->scale + column + v * LANES);
+      UNROLLED for (size_t row = 0; row < tile.rows; row++) {
+        tile.sums[row][v] *= scale;
+      }
+    }
+  }
+  if (epilogue->shift) {
+    UNROLLED for (size_t v = 0; v < tile.vectors; v++) {
+      Reals shift = (Reals)floats_load(epilogue->shift + column + v * LANES);
+      UNROLLED for (size_t row = 0; row < tile.rows; row++) {
+        tile.sums[row][v] += shift;
+      }
+    }
+  }
+}
+
+static ALWAYS_INLINE void tile_clamp(Tile tile, float bound, bool is_lower) {
+  Floats bounds = floats_splat(bound);
+  UNROLLED for (size_t row = 0; row < tile.rows; row++) {
+    UNROLLED for (size_t v = 0; v < tile.vectors; v++) {
+      Floats sums = (Floats)tile.sums[row][v];
+      sums = is_lower ? floats_at_least(sums, bounds) : floats_at_most(sums, bounds);
+      tile.sums[row][v] = (Reals)sums;
+    }
+  }
+}
+
+// Each step of the epilogue is decided once for the whole tile, rather than for each vector as in
+// `epilogue_apply`, because a shallow product has only a few multiply-adds to a vector.
+static ALWAYS_INLINE void tile_finish(Tile tile, const PanelProduct *product, size_t offset) {
+  Real *c = (Real *)product->c + offset;
+  size_t stride = product->c_row_stride;
+  if (product->adds_to_c) {
+    tile_add_memory(tile, c, stride);
+  }
+  const Epilogue *epilogue = product->epilogue;
+  if (sizeof(Real) == sizeof(float) && epilogue) {
+    tile_scale_and_shift(tile, epilogue, product->column);
+    if (epilogue->residual) {
+      tile_add_memory(tile, (const Real *)epilogue->residual + offset, stride);
+    }
+    if (epilogue->lower > -INFINITY) {
+      tile_clamp(tile, epilogue->lower, true);
+    }
+    if (epilogue->upper < INFINITY) {
+      tile_clamp(tile, epilogue->upper, false);
+    }
+  }
+  tile_store(tile, c, stride);
+}
+
+// Adds the products of one column of A with one row of B. `a` and `lower_a` point into the first
+// row of the tile's upper and lower half.
+static ALWAYS_INLINE void tile_add_step(Tile tile, const Real *a, const Real *lower_a,
+                                        size_t row_stride, const Real *b) {
+  Reals weights[TILE_VECTORS];
+  UNROLLED for (size_t v = 0; v < tile.vectors; v++) {
+    weights[v] = reals_load(b + v * LANES, LANES);
+  }
+  UNROLLED for (size_t row = 0; row < tile.rows; row++) {
+    Real factor = (row < HALF_ROWS ? a : lower_a)[row % HALF_ROWS * row_stride];
+    UNROLLED for (size_t v = 0; v < tile.vectors; v++) {
+      tile.sums[row][v] += factor * weights[v];
+    }
+  }
+}
+
+// One row has too few sums to hide the latency of a multiply-add, so it keeps several sets of
+// them, in the tile's unused rows, and takes that many steps at a time. Gives the steps taken.
+static ALWAYS_INLINE size_t row_add_steps(Tile tile, const Real *a, size_t a_stride, const Real *b,
+                                          size_t b_stride, size_t depth) {
+  const size_t sets = tile.vectors <= 2 ? 4 : 2;
+  size_t step = 0;
+  for (; step + sets <= depth; step += sets) {
+    UNROLLED for (size_t set = 0; set < sets; set++) {
+      Tile part = {1, tile.vectors, LANES, tile.sums + set};
+      tile_add_step(part, a + (step + set) * a_stride, NULL, 0, b + (step + set) * b_stride);
+    }
+  }
+  UNROLLED for (size_t set = 1; set < sets; set++) {
+    UNROLLED for (size_t v = 0; v < tile.vectors; v++) {
+      tile.sums[0][v] += tile.sums[set][v];
+      tile.sums[set][v] = (Reals){0};
+    }
+  }
+  return step;
+}
+
+static ALWAYS_INLINE void tile_add_products(Tile tile, Cursor *cursor) {
+  const Strip *strip = cursor->strip;
+  const Real *b = cursor->product->b;
+  size_t b_stride = cursor->product->b_stride;
+  size_t a_stride = strip->depth_stride;
+  size_t row_stride = strip->row_stride;
+  uintptr_t ahead = cursor->ahead;
+  size_t ahead_step = cursor->ahead_step;
+  for (size_t run = 0; run < cursor->run_count; run++) {
+    const Real *a = (const Real *)strip->a + cursor->row * row_stride + cursor->run_offsets[run];
+    size_t left = cursor->run_length;
+    if (tile.rows == 1) {
+      size_t steps = row_add_steps(tile, a, a_stride, b, b_stride, left);
+      a += steps * a_stride;
+      b += steps * b_stride;
+      left -= steps;
+    }
+    const Real *lower_a = tile.rows > HALF_ROWS ? a + HALF_ROWS * row_stride : a;
+    for (; left > 0; left--, a += a_stride, lower_a += a_stride, b += b_stride) {
+      // Stops the compiler from keeping a pointer for each row, for which x86 lacks the registers.
+      __asm__("" : "+r"(a), "+r"(lower_a));
+      tile_add_step(tile, a, lower_a, row_stride, b);
+      // A tile one vector wide already loads as much as the processor can.
+      if (tile.vectors > 1) {
+        __builtin_prefetch((const void *)ahead, 0, 2); // NOLINT(performance-no-int-to-ptr)
+        ahead += ahead_step;
+      }
+    }
+  }
+  cursor->ahead = ahead;
+}
+
+static ALWAYS_INLINE void multiply_tiles(Cursor *cursor, size_t count, size_t rows,
+                                         size_t vectors) {
+  if (rows * vectors > TILE_SUMS || vectors > TILE_VECTORS) {
+    return;
+  }
+  const PanelProduct *product = cursor->product;
+  for (; count > 0; count--, cursor->row += rows) {
+    Reals sums[TILE_ROWS][TILE_VECTORS] = {0};
+    Tile tile = {rows, vectors, product->columns - (vectors - 1) * LANES, sums};
+    tile_add_products(tile, cursor);
+    size_t offset = cursor->strip->c_offset + cursor->row * product->c_row_stride + product->column;
+    tile_finish(tile, product, offset);
+  }
+}
+
+#define DEFINE_TILES(rows, vectors)                                                                \
+  static void multiply_##rows##_by_##vectors(Cursor *cursor, size_t count) {                       \
+    multiply_tiles(cursor, count, rows, vectors);                                                  \
+  }
+#define NAME_TILES(rows, vectors) multiply_##rows##_by_##vectors,
+#define EACH_HEIGHT(DO, vectors)                                                                   \
+  DO(1, vectors)                                                                                   \
+  DO(2, vectors)                                                                                   \
+  DO(3, vectors) DO(4, vectors) DO(5, vectors) DO(6, vectors) DO(7, vectors) DO(8, vectors)
+
+EACH_HEIGHT(DEFINE_TILES, 1)
+EACH_HEIGHT(DEFINE_TILES, 2)
+EACH_HEIGHT(DEFINE_TILES, 3)
+EACH_HEIGHT(DEFINE_TILES, 4)
+
+static void (*const multiply_by_shape[][TILE_ROWS])(Cursor *cursor, size_t count) = {
+    {EACH_HEIGHT(NAME_TILES, 1)},
+    {EACH_HEIGHT(NAME_TILES, 2)},
+    {EACH_HEIGHT(NAME_TILES, 3)},
+    {EACH_HEIGHT(NAME_TILES, 4)},
+};
+
+static size_t tile_count(size_t rows, size_t vectors) {
+  // Two divisions by constants are quicker than one by a variable.
+  return vectors * TILE_ROWS <= TILE_SUMS ? DIVIDE_UP(rows, TILE_ROWS)
+                                          : DIVIDE_UP(rows, TILE_SUMS / TILE_VECTORS);
+}
+
+// Tiles of nearly equal height, so that none is left with too few sums to run at full speed.
+static void multiply_strip(Cursor *cursor, size_t vectors) {
+  const Strip *strip = cursor->strip;
+  size_t depth = cursor->product->depth;
+  static const size_t whole_row[] = {0};
+  cursor->row = 0;
+  cursor->run_offsets = strip->run_offsets ? strip->run_offsets : whole_row;
+  cursor->run_count = strip->run_offsets ? strip->run_count : 1;
+  cursor->run_length = strip->run_offsets ? depth / strip->run_count : depth;
+  size_t count = tile_count(strip->rows, vectors);
+  size_t height = count > 1 ? strip->rows / count : strip->rows;
+  size_t taller = strip->rows - height * count;
+  if (taller > 0) {
+    multiply_by_shape[vectors - 1][height](cursor, taller);
+  }
+  multiply_by_shape[vectors - 1][height - 1](cursor, count - taller);
+}
+
+static void multiply(const PanelProduct *product, const Strip *strips, size_t strip_count) {
+  size_t vectors = DIVIDE_UP(product->columns, LANES);
+  Cursor cursor = {.product = product, .ahead = (uintptr_t)product->b};
+  if (product->ahead_size > 0) {
+    size_t steps = 0;
+    for (size_t index = 0; index < strip_count; index++) {
+      steps += tile_count(strips[index].rows, vectors) * product->depth;
+    }
+    cursor.ahead = (uintptr_t)product->ahead;
+    cursor.ahead_step = MIN(product->ahead_size / MAX(steps, 1) + 1, CACHE_LINE);
+  }
+  for (size_t index = 0; index < strip_count; index++) {
+    cursor.strip = &strips[index];
+    multiply_strip(&cursor, vectors);
+  }
+}
+
+static ALWAYS_INLINE Real reals_total(Reals vector) {
+  typedef Real Part __attribute__((vector_size(16)));
+  Part parts[SIMD_BYTES / sizeof(Part)];
+  memcpy(parts, &vector, sizeof parts);
+  UNROLLED for (size_t index = 1; index < COUNT_OF(parts); index++) {
+    parts[0] += parts[index];
+  }
+  Real total = parts[0][0];
+  UNROLLED for (size_t lane = 1; lane < sizeof(Part) / sizeof(Real); lane++) {
+    total += parts[0][lane];
+  }
+  return total;
+}
+
+static ALWAYS_INLINE void dot_step(Reals *sums, const Real *vector, const Real *const *rows,
+                                   size_t step, size_t lanes) {
+  Reals factors = reals_load(vector + step, lanes);
+  UNROLLED for (size_t row = 0; row < DOT_ROWS; row++) {
+    sums[row] += factors * reals_load(rows[row] + step, lanes);
+  }
+}
+
+static void dot(const void *vector, const void *matrix, size_t row_stride, size_t count,
+                size_t depth, void *products, size_t product_stride) {
+  for (size_t first = 0; first < count; first += DOT_ROWS) {
+    // Past the end, the last row is done again.
+    const Real *rows[DOT_ROWS];
+    UNROLLED for (size_t row = 0; row < DOT_ROWS; row++) {
+      rows[row] = (const Real *)matrix + MIN(first + row, count - 1) * row_stride;
+    }
+    Reals sums[DOT_ROWS] = {0};
+    size_t step = 0;
+    for (; step + LANES <= depth; step += LANES) {
+      dot_step(sums, vector, rows, step, LANES);
+    }
+    if (step < depth) {
+      dot_step(sums, vector, rows, step, depth - step);
+    }
+    UNROLLED for (size_t row = 0; row < DOT_ROWS; row++) {
+      ((Real *)products)[MIN(first + row, count - 1) * product_stride] = reals_total(sums[row]);
+    }
+  }
+}

@@ -1,0 +1,63 @@
+// Packed weights as a counted object.
+#include "kernels/packed_matrices.h"
+
+#include "base/memory.h"
+#include "kernels/panels.h"
+
+static void destroy(Object *object) {
+  PackedMatrices *packed = (PackedMatrices *)object;
+  memory_free_bulk(packed->data, packed->byte_size);
+  memory_free(packed);
+}
+
+const ObjectClass packed_matrices_class = {"packed matrices", destroy};
+
+size_t packed_matrix_byte_size(DType dtype, size_t depth, size_t columns) {
+  if (packed_matrix_is_narrow(depth, columns)) {
+    return depth * columns * dtype_size(dtype);
+  }
+  Panels panels = panels_for(dtype, depth, columns);
+  return panels_byte_size(&panels);
+}
+
+Status packed_matrices_allocate(DType dtype, size_t count, size_t depth, size_t columns,
+                                size_t matrix_byte_size, PackedMatrices **packed) {
+  PackedMatrices *made = object_new(PackedMatrices, &packed_matrices_class);
+  if (!made) {
+    return status_out_of_memory();
+  }
+  made->dtype = dtype;
+  made->count = count;
+  made->depth = depth;
+  made->columns = columns;
+  made->byte_size = count * matrix_byte_size;
+  made->data = memory_allocate_bulk(made->byte_size);
+  if (!made->data) {
+    object_release(&made->object);
+    return status_out_of_memory();
+  }
+  *packed = made;
+  return OK;
+}
+
+Status packed_matrices_new(const MatrixLayout *layout, const void *source, ThreadPool *threads,
+                           PackedMatrices **packed) {
+  size_t depth = layout->depth;
+  size_t columns = layout->columns;
+  size_t size = dtype_size(layout->dtype);
+  size_t matrix_size = packed_matrix_byte_size(layout->dtype, depth, columns);
+  TRY(packed_matrices_allocate(layout->dtype, layout->count, depth, columns, matrix_size, packed));
+  Panels panels = panels_for(layout->dtype, depth, columns);
+  for (size_t index = 0; index < layout->count && matrix_size > 0; index++) {
+    const char *matrix = (const char *)source + index * layout->matrix_stride * size;
+    char *target = (char *)(*packed)->data + index * matrix_size;
+    if (packed_matrix_is_narrow(depth, columns)) {
+      MatrixView transposed = {matrix, layout->column_stride, layout->depth_stride};
+      matrix_view_copy(transposed, columns, depth, size, target, depth);
+    } else {
+      MatrixView view = {matrix, layout->depth_stride, layout->column_stride};
+      panels_pack(&panels, view, 0, depth, threads, target);
+    }
+  }
+  return OK;
+}
