@@ -1,4 +1,4 @@
-"""Runs each cmocka program of this folder under every instruction set."""
+"""Runs each cmocka program of this folder under every instruction set, in an empty folder."""
 
 from pathlib import Path
 
@@ -11,6 +11,6 @@ PROGRAMS = sorted(source.stem for source in Path(__file__).parent.glob("test_*.c
 
 @pytest.mark.parametrize("instruction_set", ["baseline", "avx2", "avx512"])
 @pytest.mark.parametrize("program", PROGRAMS)
-def test_program(program, instruction_set):
-    done = run_program(f"tests/{program}", env={"TENON_MAX_ISA": instruction_set})
+def test_program(program, instruction_set, tmp_path):
+    done = run_program(f"tests/{program}", env={"TENON_MAX_ISA": instruction_set}, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
