@@ -13,13 +13,14 @@ function(add_test_program source)
 endfunction()
 
 # The driver links the shared library, so that it sees only what users see.
-file(GLOB c_api CONFIGURE_DEPENDS include/tensorflow/c/c_api.h)
-if(c_api)
-  add_test_program(tests/harness/driver.c tenon)
-  target_link_options(driver PRIVATE -Wl,--unresolved-symbols=ignore-all)
-endif()
+add_test_program(tests/harness/driver.c tenon)
+target_link_options(driver PRIVATE LINKER:--allow-shlib-undefined)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)
 foreach(source IN LISTS unit_tests)
   add_test_program(${source} tenon_objects cmocka)
 endforeach()
+
+# Other builds make these only on demand.
+add_custom_target(tested_programs ALL)
+add_dependencies(tested_programs drive)

@@ -1,0 +1,5 @@
+# The benchmark driver, built on demand. It loads the library that it times at run time.
+file(GLOB drive_sources CONFIGURE_DEPENDS bench/drive/*.c)
+add_executable(drive EXCLUDE_FROM_ALL ${drive_sources})
+target_link_libraries(drive PRIVATE tenon_settings ${CMAKE_DL_LIBS})
+set_target_properties(drive PROPERTIES RUNTIME_OUTPUT_DIRECTORY bench)
