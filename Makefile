@@ -1,0 +1,74 @@
+# The everyday commands. CMake does the building.
+#
+#   make            build/tenon, build/libtenon.so and build/libtenon.a
+#   make demo       runs a small model
+#   make test       the tests, under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make test-full  also the slow tests, the optimised build and a Clang build
+#   make lint       formats, static analysis, types and the order of folders
+#   make bench      races TensorFlow; BENCH="mlp unet" picks models
+#
+# All but the first install what they need. VENV=DIR names an existing Python environment that has
+# tools/requirements.txt, and TESTS="tests/ops -k conv" passes arguments to pytest.
+
+# CMake reads this only for a new build folder.
+export CMAKE_GENERATOR ?= Ninja
+
+VENV ?= build/venv
+PYTHON = $(VENV)/bin/python
+PYTEST = $(PYTHON) -m pytest --quiet --numprocesses=auto --maxprocesses=8 --dist=worksteal
+ENVIRONMENT = $(if $(filter build/venv,$(VENV)),build/venv/requirements.txt)
+C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.[ch]')
+
+TEST_OPTIONS = -DTENON_TESTS=ON -DTENON_WARNINGS_AS_ERRORS=ON
+SANITIZE_OPTIONS = $(TEST_OPTIONS) -DTENON_SANITIZE=address,undefined
+
+# $(call build,FOLDER,CMAKE_OPTIONS,TARGETS)
+build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) --target $(or $(3),all)
+
+.PHONY: all demo test test-full lint bench sanitized clean
+.NOTPARALLEL:
+
+all:
+	$(call build,build)
+
+demo: packages-build
+	$(call build,build,,all read_digits)
+	build/examples/read_digits examples/digits/model examples/digits/pictures.txt
+
+test: sanitized $(ENVIRONMENT)
+	$(PYTEST) $(TESTS)
+
+test-full: test packages-test-full
+	$(call build,build/optimised,$(TEST_OPTIONS))
+	TENON_BUILD_DIR=build/optimised $(PYTEST) -m "slow or not slow" $(TESTS)
+	$(call build,build/clang,$(SANITIZE_OPTIONS) -DCMAKE_C_COMPILER=clang)
+	TENON_BUILD_DIR=build/clang $(PYTEST) $(TESTS)
+
+# clang-tidy needs a build, for its flags and its generated headers.
+lint: packages-lint sanitized $(ENVIRONMENT)
+	@clang-format --dry-run --Werror $(C_FILES)
+	@$(PYTHON) tools/tidy.py build/sanitize $(filter %.c,$(C_FILES))
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+	$(PYTHON) tools/folder_order.py src
+
+bench: packages-build $(ENVIRONMENT)
+	$(call build,build,,all drive)
+	$(PYTHON) bench/zoo.py build/zoo $(BENCH) >/dev/null
+	$(PYTHON) bench/race.py build/zoo $(BENCH)
+
+sanitized: packages-build packages-test
+	$(call build,build/sanitize,$(SANITIZE_OPTIONS))
+
+clean:
+	rm -rf build
+
+packages-%:
+	@tools/install-packages $*
+
+build/venv/requirements.txt: tools/requirements.txt
+	@tools/install-packages test
+	python3 -m venv build/venv
+	build/venv/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	cp $< $@
