@@ -29,7 +29,7 @@ static void attributes_come_from_operands_and_defaults(void **state) {
   assert_int_equal(attrs_get(attrs, "Tidx")->dtype, DTYPE_INT64);
   assert_true(text_is(attrs_get(attrs, "padding")->string, "SAME"));
   assert_int_equal(attrs_get(attrs, "strides")->list.count, 2);
-  assert_string_equal(attrs.items[attrs.count - 1].name, "extra");
+  assert_true(required(attrs_find(attrs, "extra"))->real == 2);
   arena_free(&arena);
 }
 
