@@ -1,0 +1,32 @@
+// Reading axis operands, and adding and removing axes.
+#include "ops/axis.h"
+
+#include <string.h>
+
+Status axis_infer(Inference *inference, int index, int rank, int *axis) {
+  *axis = AXIS_UNKNOWN;
+  const Shape *shape = infer_input(inference, index);
+  if (dim_conflicts(shape_element_count(shape), 1)) {
+    return status_invalid("%s must be one number, but has shape %s",
+                          infer_input_name(inference, index), shape_describe(shape).text);
+  }
+  const Tensor *value = infer_input_value(inference, index);
+  if (!value || rank == RANK_UNKNOWN) {
+    return OK;
+  }
+  return axis_normalize(tensor_get_integer(value, 0), rank, axis);
+}
+
+Status axis_insert(Shape *shape, int axis, int64_t dim) {
+  TRY(shape_check_rank(shape->rank + 1));
+  memmove(shape->dims + axis + 1, shape->dims + axis, (size_t)(shape->rank - axis) * sizeof dim);
+  shape->dims[axis] = dim;
+  shape->rank++;
+  return OK;
+}
+
+void axis_remove(Shape *shape, int axis) {
+  shape->rank--;
+  memmove(shape->dims + axis, shape->dims + axis + 1,
+          (size_t)(shape->rank - axis) * sizeof *shape->dims);
+}

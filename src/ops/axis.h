@@ -1,0 +1,20 @@
+// Axes that arrive as operands, and shapes that gain or lose one.
+#pragma once
+
+#include "ir/inference.h"
+
+enum {
+  AXIS_UNKNOWN = -1
+};
+
+// A one-element operand read as an axis of a tensor of this rank, counted from the start. Gives
+// AXIS_UNKNOWN if the value or the rank is not known yet.
+Status axis_infer(Inference *inference, int index, int rank, int *axis);
+
+// For kernels, whose shape rule has checked the axis.
+static inline int axis_from_start(int64_t axis, int rank) {
+  return (int)(axis < 0 ? axis + rank : axis);
+}
+
+Status axis_insert(Shape *shape, int axis, int64_t dim);
+void axis_remove(Shape *shape, int axis);

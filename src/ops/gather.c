@@ -1,0 +1,234 @@
+// Ops that pick parts of a tensor, or of a variable, by index.
+#include <inttypes.h>
+
+#include "ir/builder.h"
+#include "kernels/gather.h"
+#include "ops/axis.h"
+#include "ops/row_numbers.h"
+
+// The source is `batch_count` batches of `table_count` tables, each of `table_rows` rows. All
+// tables of a batch give the same `pick_count` rows.
+typedef struct Gather {
+  size_t batch_count;
+  size_t table_count;
+  size_t table_rows;
+  size_t pick_count;
+  size_t row_size;
+  int first_axis; // The axes of the source that one group of indices picks along.
+  int depth;
+  bool ignores_bad;
+} Gather;
+
+static void gather_range(void *context, size_t begin, size_t end, int worker) {
+  (void)worker;
+  const KernelCall *call = context;
+  const Gather *gather = call->state;
+  const GatherKernels *kernels = SIMD_SELECT(gather_kernels);
+  size_t table = begin / gather->pick_count;
+  size_t pick = begin % gather->pick_count;
+  for (; begin < end; table++, pick = 0) {
+    size_t count = MIN(end - begin, gather->pick_count - pick);
+    size_t batch = gather->batch_count > 1 ? table / gather->table_count : 0;
+    const int64_t *rows = (const int64_t *)call->scratch + batch * gather->pick_count + pick;
+    const char *source = call->inputs[0]->data;
+    kernels->gather((char *)call->outputs->data + begin * gather->row_size,
+                    source + table * gather->table_rows * gather->row_size, rows, count,
+                    gather->row_size);
+    begin += count;
+  }
+}
+
+static Status run_gather(KernelCall *call) {
+  const Gather *gather = call->state;
+  size_t index_count = gather->batch_count * gather->pick_count;
+  TRY(row_numbers_read(call->inputs[1], index_count,
+                       call->inputs[0]->shape.dims + gather->first_axis, gather->depth,
+                       gather->ignores_bad, call->scratch));
+  // A nanosecond to find a row, and 20 bytes in each further one.
+  double row_nanoseconds = 1 + (double)gather->row_size / 20;
+  parallel_for_ranges(call->host->threads, index_count * gather->table_count, row_nanoseconds,
+                      gather_range, call);
+  return tensor_adopt_moved_elements(call->outputs);
+}
+
+static Status prepare_rows(KernelCall *call, int batch_rank, int axis, int depth,
+                           int64_t index_count) {
+  Gather *gather = kernel_new_state(call, Gather);
+  if (!gather) {
+    return status_out_of_memory();
+  }
+  const Tensor *source = call->inputs[0];
+  const Shape *shape = &source->shape;
+  gather->batch_count = (size_t)shape_product(shape, 0, batch_rank);
+  gather->table_count = (size_t)shape_product(shape, batch_rank, axis);
+  gather->table_rows = (size_t)shape_product(shape, axis, axis + depth);
+  gather->pick_count = (size_t)index_count / gather->batch_count;
+  gather->row_size =
+      (size_t)shape_product(shape, axis + depth, shape->rank) * dtype_size(source->dtype);
+  gather->first_axis = axis;
+  gather->depth = depth;
+  call->scratch_size = (size_t)index_count * sizeof(int64_t);
+  return row_numbers_read_policy(call->attrs, &gather->ignores_bad);
+}
+
+static Status read_batch_rank(Attrs attrs, const Shape *indices, int *batch_rank) {
+  int64_t given = attrs_get(attrs, "batch_dims")->integer;
+  if (given < -indices->rank || given > indices->rank) {
+    return status_invalid("batch_dims is %" PRId64 ", but the indices have shape %s", given,
+                          shape_describe(indices).text);
+  }
+  *batch_rank = axis_from_start(given, indices->rank);
+  return OK;
+}
+
+static Status infer_gather(Inference *inference) {
+  const Shape *source = infer_input(inference, 0);
+  const Shape *indices = infer_input(inference, 1);
+  int axis = 0;
+  TRY(infer_require_rank_at_least(inference, 0, 1));
+  TRY(infer_require_scalar(inference, 2));
+  TRY(axis_infer(inference, 2, source->rank, &axis));
+  if (axis == AXIS_UNKNOWN || !shape_has_rank(indices)) {
+    return OK;
+  }
+  int batch_rank = 0;
+  TRY(read_batch_rank(inference->attrs, indices, &batch_rank));
+  if (axis < batch_rank) {
+    return status_invalid("axis %d is one of the %d batch axes", axis, batch_rank);
+  }
+  Shape *output = infer_output(inference, 0);
+  *output = *source;
+  output->rank = axis;
+  for (int batch = 0; batch < batch_rank; batch++) {
+    if (dim_conflicts(source->dims[batch], indices->dims[batch])) {
+      return status_invalid("params of shape %s and indices of shape %s differ in batch axis %d",
+                            shape_describe(source).text, shape_describe(indices).text, batch);
+    }
+    output->dims[batch] = dim_merge(source->dims[batch], indices->dims[batch]);
+  }
+  TRY(shape_append_range(output, indices, batch_rank, indices->rank));
+  return shape_append_range(output, source, axis + 1, source->rank);
+}
+
+static Status prepare_gather(KernelCall *call) {
+  const Shape *indices = &call->inputs[1]->shape;
+  int axis = axis_from_start(tensor_get_integer(call->inputs[2], 0), call->inputs[0]->shape.rank);
+  int batch_rank = 0;
+  TRY(read_batch_rank(call->attrs, indices, &batch_rank));
+  return prepare_rows(call, batch_rank, axis, 1, shape_element_count(indices));
+}
+
+static Status infer_gather_nd(Inference *inference) {
+  const Shape *source = infer_input(inference, 0);
+  const Shape *indices = infer_input(inference, 1);
+  TRY(infer_require_rank_at_least(inference, 0, 1));
+  TRY(infer_require_rank_at_least(inference, 1, 1));
+  if (!shape_has_rank(source) || !shape_has_rank(indices) ||
+      !dim_is_known(indices->dims[indices->rank - 1])) {
+    return OK;
+  }
+  int64_t depth = indices->dims[indices->rank - 1];
+  if (depth > source->rank) {
+    return status_invalid("indices of shape %s name more axes than params of shape %s has",
+                          shape_describe(indices).text, shape_describe(source).text);
+  }
+  Shape *output = infer_output(inference, 0);
+  *output = *indices;
+  output->rank--;
+  if (shape_element_count(source) == 0 && shape_element_count(output) > 0) {
+    return status_invalid("there is nothing to gather from params of shape %s",
+                          shape_describe(source).text);
+  }
+  return shape_append_range(output, source, (int)depth, source->rank);
+}
+
+static Status prepare_gather_nd(KernelCall *call) {
+  const Shape *indices = &call->inputs[1]->shape;
+  int last = indices->rank - 1;
+  return prepare_rows(call, 0, 0, (int)indices->dims[last], shape_product(indices, 0, last));
+}
+
+static void replace_by_gather(Builder *builder, Op *op, Value *source, int64_t batch_rank) {
+  Value *axis = build_scalar(builder, DTYPE_INT64, (double)batch_rank);
+  Value *result = build(builder, "GatherV2", VALUES(source, op_operand(op, 1), axis),
+                        ATTRS({"batch_dims", attr_integer(batch_rank)}));
+  builder_replace(builder, op, VALUES(result));
+}
+
+static void simplify_gather_v1(Builder *builder, Op *op) {
+  replace_by_gather(builder, op, op_operand(op, 0), 0);
+}
+
+// A read shares the variable's memory, and becomes a constant if the variable never changes.
+static Value *build_read(Builder *builder, const Op *op) {
+  return build(builder, "ReadVariableOp", VALUES(op_operand(op, 0)),
+               ATTRS({"dtype", *attrs_get(op->attrs, "dtype")}));
+}
+
+static Status infer_resource_gather(Inference *inference) {
+  if (attrs_get(inference->attrs, "batch_dims")->integer < 0) {
+    return status_invalid("batch_dims must not be negative");
+  }
+  return OK;
+}
+
+static void simplify_resource_gather(Builder *builder, Op *op) {
+  replace_by_gather(builder, op, build_read(builder, op),
+                    attrs_get(op->attrs, "batch_dims")->integer);
+}
+
+static void simplify_resource_gather_nd(Builder *builder, Op *op) {
+  Value *source = build_read(builder, op);
+  Value *result = build(builder, "GatherNd", VALUES(source, op_operand(op, 1)), NO_ATTRS);
+  builder_replace(builder, op, VALUES(result));
+}
+
+static const OpRecord records[] = {
+    {
+        .name = "GatherV2",
+        .inputs = "params: Tparams; indices: Tindices; axis: Taxis",
+        .outputs = "output: Tparams",
+        .attributes =
+            "batch_dims: int = 0; Tparams: type; Tindices: {int16, indices}; Taxis: {indices}",
+        .traits = OP_MOVES_DATA,
+        .infer = infer_gather,
+        .prepare = prepare_gather,
+        .run = run_gather,
+    },
+    {
+        .name = "Gather",
+        .inputs = "params: Tparams; indices: Tindices",
+        .outputs = "output: Tparams",
+        .attributes = "validate_indices: bool = true; Tparams: type; Tindices: {indices}",
+        .simplify = simplify_gather_v1,
+    },
+    {
+        .name = "GatherNd",
+        .inputs = "params: Tparams; indices: Tindices",
+        .outputs = "output: Tparams",
+        .attributes = "Tparams: type; Tindices: {int16, indices}; bad_indices_policy: string = ''",
+        .infer = infer_gather_nd,
+        .prepare = prepare_gather_nd,
+        .run = run_gather,
+    },
+    {
+        .name = "ResourceGather",
+        .inputs = "resource: resource; indices: Tindices",
+        .outputs = "output: dtype",
+        .attributes =
+            "batch_dims: int = 0; validate_indices: bool = true; dtype: type; Tindices: {indices}",
+        .traits = OP_READS_STATE,
+        .infer = infer_resource_gather,
+        .simplify = simplify_resource_gather,
+    },
+    {
+        .name = "ResourceGatherNd",
+        .inputs = "resource: resource; indices: Tindices",
+        .outputs = "output: dtype",
+        .attributes = "dtype: type; Tindices: {indices}",
+        .traits = OP_READS_STATE,
+        .simplify = simplify_resource_gather_nd,
+    },
+};
+
+REGISTER_OPS(records);

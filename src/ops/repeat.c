@@ -1,0 +1,159 @@
+// Ops that repeat a scalar or a tensor to fill a shape.
+#include "ir/inference.h"
+#include "ops/moves.h"
+#include "ops/reshape.h"
+
+static Status infer_fill(Inference *inference) {
+  TRY(infer_require_scalar(inference, 1));
+  return infer_input_as_shape(inference, 0, 0, infer_output(inference, 0));
+}
+
+static Status prepare_fill(KernelCall *call) {
+  View target = view_of(&call->outputs->shape);
+  return moves_add_fill(call, &target, 1);
+}
+
+static void replace_by_fill(Builder *builder, Op *op, Value *dims, double number) {
+  Value *value = build_scalar(builder, op->results->fact.dtype, number);
+  builder_replace(builder, op, VALUES(build(builder, "Fill", VALUES(dims, value), NO_ATTRS)));
+}
+
+// Only the operand's shape matters, so whatever computes it may become unused.
+static void simplify_filled_like(Builder *builder, Op *op) {
+  Value *dims = build(builder, "Shape", VALUES(op_operand(op, 0)),
+                      ATTRS({"out_type", attr_dtype(DTYPE_INT64)}));
+  replace_by_fill(builder, op, dims, *(const double *)op->record->variant);
+}
+
+static void simplify_empty(Builder *builder, Op *op) {
+  replace_by_fill(builder, op, op_operand(op, 0), 0);
+}
+
+static Status infer_tile(Inference *inference) {
+  const Shape *input = infer_input(inference, 0);
+  Shape *output = infer_output(inference, 0);
+  TRY(infer_input_as_shape(inference, 1, 0, output));
+  if (dim_conflicts(input->rank, output->rank)) {
+    return status_invalid("multiples has %d entries, but the input has shape %s", output->rank,
+                          shape_describe(input).text);
+  }
+  if (!shape_has_rank(input) || !shape_has_rank(output)) {
+    *output = shape_of_rank(MAX(input->rank, output->rank));
+    return OK;
+  }
+  for (int axis = 0; axis < input->rank; axis++) {
+    output->dims[axis] = dim_multiply(output->dims[axis], input->dims[axis]);
+  }
+  return OK;
+}
+
+static Status prepare_tile(KernelCall *call) {
+  View input = view_of(&call->inputs[0]->shape);
+  View source = {0};
+  for (int axis = 0; axis < input.rank; axis++) {
+    view_add_axis(&source, call->outputs->shape.dims[axis] / input.dims[axis], 0);
+    view_add_axis(&source, input.dims[axis], input.strides[axis]);
+  }
+  return moves_add_whole(call, 0, &source);
+}
+
+static void simplify_tile(Builder *builder, Op *op) {
+  if (value_constant(op_operand(op, 1))) {
+    reshape_replace(builder, op, op_operand(op, 0));
+  }
+}
+
+static Status infer_broadcast_to(Inference *inference) {
+  const Shape *input = infer_input(inference, 0);
+  Shape *output = infer_output(inference, 0);
+  TRY(infer_input_as_shape(inference, 1, 0, output));
+  if (!shape_has_rank(output)) {
+    return OK;
+  }
+  bool fits = input->rank <= output->rank;
+  for (int axis = 0; axis < input->rank && fits; axis++) {
+    int64_t dim = input->dims[axis];
+    fits = dim == 1 || !dim_conflicts(dim, output->dims[axis + output->rank - input->rank]);
+  }
+  if (!fits) {
+    return status_invalid("shape %s cannot be broadcast to %s", shape_describe(input).text,
+                          shape_describe(output).text);
+  }
+  return OK;
+}
+
+static Status prepare_broadcast_to(KernelCall *call) {
+  View source = view_broadcast(&call->inputs[0]->shape, &call->outputs->shape);
+  return moves_add_whole(call, 0, &source);
+}
+
+static void simplify_broadcast_to(Builder *builder, Op *op) {
+  Value *input = op_operand(op, 0);
+  const Shape *shape = &op->results->fact.shape;
+  if (shape_same(&input->fact.shape, shape) ||
+      (shape_is_known(&input->fact.shape) && shape_is_known(shape))) {
+    reshape_replace(builder, op, input);
+  }
+}
+
+static const OpRecord records[] = {
+    {
+        .name = "Fill",
+        .inputs = "dims: index_type; value: T",
+        .outputs = "output: T",
+        .attributes = "T: type; index_type: {indices} = int32",
+        .traits = OP_MOVES_DATA,
+        .infer = infer_fill,
+        .prepare = prepare_fill,
+        .run = moves_run,
+    },
+    {
+        .name = "ZerosLike",
+        .inputs = "x: T",
+        .outputs = "y: T",
+        .attributes = "T: {numbers, bool, string}",
+        .variant = &(const double){0},
+        .infer = infer_like_first_input,
+        .simplify = simplify_filled_like,
+    },
+    {
+        .name = "OnesLike",
+        .inputs = "x: T",
+        .outputs = "y: T",
+        .attributes = "T: {numbers, bool}",
+        .variant = &(const double){1},
+        .infer = infer_like_first_input,
+        .simplify = simplify_filled_like,
+    },
+    {
+        .name = "Empty",
+        .inputs = "shape: int32",
+        .outputs = "output: dtype",
+        .attributes = "dtype: {numbers, bool, string}; init: bool = false",
+        .simplify = simplify_empty,
+    },
+    {
+        .name = "Tile",
+        .inputs = "input: T; multiples: Tmultiples",
+        .outputs = "output: T",
+        .attributes = "T: type; Tmultiples: {indices} = int32",
+        .traits = OP_MOVES_DATA,
+        .infer = infer_tile,
+        .prepare = prepare_tile,
+        .run = moves_run,
+        .simplify = simplify_tile,
+    },
+    {
+        .name = "BroadcastTo",
+        .inputs = "input: T; shape: Tidx",
+        .outputs = "output: T",
+        .attributes = "T: type; Tidx: {indices} = int32",
+        .traits = OP_MOVES_DATA,
+        .infer = infer_broadcast_to,
+        .prepare = prepare_broadcast_to,
+        .run = moves_run,
+        .simplify = simplify_broadcast_to,
+    },
+};
+
+REGISTER_OPS(records);
