@@ -22,3 +22,11 @@ void object_release(Object *object) {
     object->class->destroy(object);
   }
 }
+
+static void release_adopted(void *object) {
+  object_release(object);
+}
+
+Status arena_adopt_object(Arena *arena, Object *object) {
+  return arena_adopt(arena, object, release_adopted);
+}

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "base/macros.h"
+#include "base/arena.h"
 
 typedef struct Object Object;
 
@@ -33,6 +33,9 @@ static inline Object *object_retain(Object *object) {
 }
 
 void object_release(Object *object);
+
+// Hands the caller's reference to the arena, as `arena_adopt` does.
+Status arena_adopt_object(Arena *arena, Object *object);
 
 // Whether the caller's reference is the only one, so that it may change the object.
 static inline bool object_is_unique(const Object *object) {

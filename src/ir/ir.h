@@ -124,9 +124,14 @@ bool op_is(const Op *op, const char *name);
 bool op_has_effects(const Op *op);
 
 bool op_has_uses(const Op *op);
+
+// Whether the op can be erased: it has no uses or effects, and does not end its region.
+bool op_is_dead(const Op *op);
+
 void op_set_operand(Op *op, int index, Value *value);
 
-// Adds or replaces one attribute. Running out of memory shows in the module's arena.
+// With these two, running out of memory shows in the module's arena.
+void op_append_operand(Op *op, Value *value);
 void op_set_attr(Op *op, const char *name, Attr value);
 
 // Removes an op whose results have no uses.

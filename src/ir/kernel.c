@@ -239,8 +239,8 @@ Status kernel_evaluate(const KernelHost *host, const char *op_name, const Tensor
   Status status =
       call.record ? evaluate(&call) : status_unimplemented("Tenon has no kernel for %s", op_name);
   arena_free(&arena);
-  for (int i = 0; failed(status) && i < result_count; i++) {
-    tensor_release(&results[i]);
+  if (failed(status)) {
+    tensors_release(results, (size_t)result_count);
   }
   return status;
 }

@@ -48,6 +48,10 @@ bool op_has_uses(const Op *op) {
   return false;
 }
 
+bool op_is_dead(const Op *op) {
+  return op != op->parent->last && !op_has_uses(op) && !op_has_effects(op);
+}
+
 static void use_set(Use *use, Value *value) {
   if (use->value) {
     *use->link = use->next;
@@ -69,6 +73,20 @@ static void use_set(Use *use, Value *value) {
 void op_set_operand(Op *op, int index, Value *value) {
   op->operands[index].user = op;
   use_set(&op->operands[index], value);
+}
+
+void op_append_operand(Op *op, Value *value) {
+  Use *old = op->operands;
+  Use *grown = arena_new_array(&op->parent->module->arena, Use, op->operand_count + 1);
+  if (!grown) {
+    return;
+  }
+  op->operands = grown;
+  for (int i = 0; i < op->operand_count; i++) {
+    op_set_operand(op, i, old[i].value);
+    use_set(&old[i], NULL);
+  }
+  op_set_operand(op, op->operand_count++, value);
 }
 
 void op_set_attr(Op *op, const char *name, Attr value) {

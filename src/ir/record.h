@@ -24,6 +24,10 @@ typedef enum OpTrait {
   OP_MOVES_DATA = 1 << 4,
   // The op has an attribute "epilogue", and may take a residual as a last operand (ops/epilogue.h).
   OP_HAS_EPILOGUE = 1 << 5,
+  // The op calls the function in its attribute "f" once, and inlining replaces it.
+  OP_IS_CALL = 1 << 6,
+  // Inlining gives the op one region for each function in its attributes, in their order.
+  OP_HAS_REGIONS = 1 << 7,
 } OpTrait;
 
 typedef struct OpRecord {

@@ -13,11 +13,19 @@ typedef struct Variable {
   Tensor value; // Zeroed until first assigned. Readers share its buffer, so writers copy it first.
   Resources *owner;
   uint64_t version;
-  // A compiled program has been outdated by a change, so later ones read the variable at run time.
+  bool has_snapshot; // Of the present version.
+  // The variable changes too often to be worth compiling in, so programs read it at run time.
   bool is_volatile;
 } Variable;
 
 extern const ObjectClass variable_class;
+
+// An attribute that a pass gives to the op that names a variable, if the program may take this
+// tensor for its value.
+#define VARIABLE_FROZEN_VALUE "tenon.frozen_value"
+
+// A ResourceMaker.
+Status variable_new(Resources *resources, const char *name, Attrs attrs, Object **made);
 
 // The variable that a "VarHandleOp" or "VariableV2" with these attributes stands for, borrowed.
 Status variable_find(Resources *resources, Attrs attrs, const char *node_name, Variable **variable);
@@ -28,7 +36,10 @@ Status variable_from_handle(const Tensor *handle, Variable **variable);
 // Shares the present value. Fails if there is none, or if it is of another dtype.
 Status variable_read(Variable *variable, DType dtype, Tensor *value);
 
-// Replaces the value, keeping `value` as `tensor_keep` does.
+// Shares the present value, which has no buffer if there is none.
+Tensor variable_peek(Variable *variable);
+
+// Replaces the value, keeping `value` as `tensor_keep` does. NULL leaves the variable without one.
 Status variable_assign(Variable *variable, const Tensor *value);
 
 // Locks the variable and makes `variable->value` exclusive, to be changed in place. Fails, and does
@@ -52,5 +63,5 @@ typedef struct VariableSnapshots {
 bool variable_snapshot(Variable *variable, DType dtype, VariableSnapshots *snapshots,
                        Tensor *value);
 
-// Whether no variable has changed since its snapshot. Marks those that have as volatile.
-bool variable_snapshots_are_current(const VariableSnapshots *snapshots);
+// Whether no variable has changed since its snapshot. Can mark those that have as volatile.
+bool variable_snapshots_are_current(const VariableSnapshots *snapshots, bool mark_volatile);

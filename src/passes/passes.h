@@ -1,5 +1,5 @@
-// The passes, one to a file. Each takes one finished region and leaves it finished; the pipeline
-// applies it to nested regions.
+// The passes, one to a file. Each takes one finished region and leaves it finished. The pipeline
+// takes care of nested regions for those that do not enter them.
 #pragma once
 
 #include "ir/builder.h"
@@ -17,7 +17,7 @@ Status pass_inline(Region *region, const PassContext *context);
 // Erases the ops that nothing depends on.
 Status pass_prune(Region *region, const PassContext *context);
 
-// Replaces the reads of variables that the program never changes by their present values.
+// Makes the present values of the variables that the program never changes known to folding.
 Status pass_freeze_variables(Region *region, const PassContext *context);
 
 // In one sweep: infers shapes, folds constants and applies each op's `simplify`.

@@ -20,3 +20,7 @@ typedef struct Profile {
   Vector(ProfileRow *) rows; // One for each step, in order of first execution.
   Map rows_by_step;
 } Profile;
+
+// Finds or adds the row for whatever `step` points to. NULL if memory runs out.
+ProfileRow *profile_row(Profile *profile, const void *step, const char *op_name,
+                        const char *node_name);

@@ -67,6 +67,12 @@ void tensor_release(Tensor *tensor) {
   tensor->data = NULL;
 }
 
+void tensors_release(Tensor *tensors, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    tensor_release(&tensors[i]);
+  }
+}
+
 bool tensor_identical(const Tensor *a, const Tensor *b) {
   if (a->dtype != b->dtype || !shape_same(&a->shape, &b->shape)) {
     return false;

@@ -46,6 +46,7 @@ Status tensor_make_exclusive(Tensor *tensor);
 
 // Drops the reference. The dtype and shape stay.
 void tensor_release(Tensor *tensor);
+void tensors_release(Tensor *tensors, size_t count);
 
 static inline size_t tensor_element_count(const Tensor *tensor) {
   size_t count = 1;

@@ -1,0 +1,180 @@
+// Ops that compute nothing: constants, placeholders, identities and assertions.
+#include <inttypes.h>
+
+#include "ir/builder.h"
+#include "ir/inference.h"
+
+static Status infer_constant(Inference *inference) {
+  const Tensor *value = attrs_get(inference->attrs, "value")->tensor;
+  if (value->dtype != inference->outputs[0].dtype) {
+    return status_invalid("the value is %s, but attribute 'dtype' says %s",
+                          dtype_name(value->dtype), dtype_name(inference->outputs[0].dtype));
+  }
+  inference->outputs[0] = fact_of_tensor(value);
+  return OK;
+}
+
+static Status infer_placeholder(Inference *inference) {
+  return status_invalid("this placeholder must be fed a %s tensor of shape %s",
+                        dtype_name(inference->outputs[0].dtype),
+                        shape_describe(attrs_get(inference->attrs, "shape")->shape).text);
+}
+
+static void replace_by_operands(Builder *builder, Op *op) {
+  builder_replace(builder, op, builder_operands(builder, op));
+}
+
+static void drop(Builder *builder, Op *op) {
+  builder_replace(builder, op, NO_VALUES);
+}
+
+static Status infer_identities(Inference *inference) {
+  for (int i = 0; i < inference->output_count; i++) {
+    inference->outputs[i] = *inference->inputs[i];
+  }
+  return OK;
+}
+
+static Status infer_assert(Inference *inference) {
+  return infer_require_scalar(inference, 0);
+}
+
+static void drop_true_assert(Builder *builder, Op *op) {
+  const Tensor *condition = value_constant(op_operand(op, 0));
+  if (condition && tensor_get_integer(condition, 0)) {
+    drop(builder, op);
+  }
+}
+
+static void append_summary(TextBuilder *message, const Tensor *tensor, int64_t limit) {
+  size_t count = tensor_element_count(tensor);
+  size_t shown = limit < 0 ? count : MIN(count, (size_t)limit);
+  text_append(message, text_from(" ["));
+  for (size_t i = 0; i < shown; i++) {
+    text_append(message, text_from(i > 0 ? " " : ""));
+    if (tensor->dtype == DTYPE_STRING) {
+      text_append(message, tensor_get_text(tensor, i));
+    } else if (dtype_in(tensor->dtype, DTYPES_INTEGER)) {
+      text_append_format(message, "%" PRId64, tensor_get_integer(tensor, i));
+    } else {
+      text_append_format(message, "%g", tensor_get_real(tensor, i));
+    }
+  }
+  text_append(message, text_from(shown < count ? "...]" : "]"));
+}
+
+static Status run_assert(KernelCall *call) {
+  if (tensor_get_integer(call->inputs[0], 0)) {
+    return OK;
+  }
+  Arena arena = {0};
+  TextBuilder message = {.arena = &arena};
+  for (int i = 1; i < call->input_count; i++) {
+    append_summary(&message, call->inputs[i], attrs_get(call->attrs, "summarize")->integer);
+  }
+  Status status = status_invalid("assertion failed:%s", text_built(&message));
+  arena_free(&arena);
+  return status;
+}
+
+#define IDENTITY .traits = OP_IS_VIEW, .infer = infer_identities, .simplify = replace_by_operands
+
+static const OpRecord records[] = {
+    {
+        .name = "Const",
+        .outputs = "output: dtype",
+        .attributes = "value: tensor; dtype: type",
+        .infer = infer_constant,
+    },
+    {
+        // One that is fed never reaches the IR.
+        .name = "Placeholder",
+        .outputs = "output: dtype",
+        .attributes = "dtype: type; shape: shape = unknown",
+        .infer = infer_placeholder,
+    },
+    {
+        .name = "PlaceholderV2",
+        .outputs = "output: dtype",
+        .attributes = "dtype: type; shape: shape",
+        .infer = infer_placeholder,
+    },
+    {
+        .name = "PlaceholderWithDefault",
+        .inputs = "input: dtype",
+        .outputs = "output: dtype",
+        .attributes = "dtype: type; shape: shape",
+        IDENTITY,
+    },
+    {
+        .name = "Identity",
+        .inputs = "input: T",
+        .outputs = "output: T",
+        .attributes = "T: type",
+        IDENTITY,
+    },
+    {
+        .name = "RefIdentity",
+        .inputs = "input: Ref(T)",
+        .outputs = "output: Ref(T)",
+        .attributes = "T: type",
+        IDENTITY,
+    },
+    {
+        .name = "Snapshot",
+        .inputs = "input: T",
+        .outputs = "output: T",
+        .attributes = "T: type",
+        IDENTITY,
+    },
+    {
+        .name = "StopGradient",
+        .inputs = "input: T",
+        .outputs = "output: T",
+        .attributes = "T: type",
+        IDENTITY,
+    },
+    {
+        .name = "PreventGradient",
+        .inputs = "input: T",
+        .outputs = "output: T",
+        .attributes = "T: type; message: string = ''",
+        IDENTITY,
+    },
+    {
+        .name = "GuaranteeConst",
+        .inputs = "input: T",
+        .outputs = "output: T",
+        .attributes = "T: type",
+        IDENTITY,
+    },
+    {
+        .name = "IdentityN",
+        .inputs = "input: T",
+        .outputs = "output: T",
+        .attributes = "T: list(type) >= 1",
+        .infer = infer_identities,
+        .simplify = replace_by_operands,
+    },
+    {
+        .name = "NoOp",
+        .simplify = drop,
+    },
+    {
+        // Tenon's variables are always copied on write, never on read.
+        .name = "DisableCopyOnRead",
+        .inputs = "resource: resource",
+        .simplify = drop,
+    },
+    {
+        .name = "Assert",
+        .inputs = "condition: bool; data: T",
+        .attributes = "T: list(type) >= 1; summarize: int = 3",
+        .traits = OP_WRITES_STATE,
+        .infer = infer_assert,
+        .run = run_assert,
+        .simplify = drop_true_assert,
+    },
+};
+
+REGISTER_OPS(records);

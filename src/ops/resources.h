@@ -1,0 +1,32 @@
+// The named state of one session: its variables, tables and other resources.
+#pragma once
+
+#include <pthread.h>
+
+#include "base/map.h"
+#include "ir/kernel.h"
+
+struct Resources {
+  pthread_mutex_t lock; // Guards the arena and the map.
+  Arena arena;
+  Map objects;
+  // Counts the changes to variables that some program has taken for constants.
+  atomic_ulong outdating_changes;
+};
+
+Status resources_new(Resources **resources);
+void resources_free(Resources *resources);
+
+// Makes a resource from the attributes of the op that first names it. `name` is there for messages,
+// and lasts as long as `resources`.
+typedef Status ResourceMaker(Resources *resources, const char *name, Attrs attrs, Object **made);
+
+// Finds or makes the resource that an op names with its attributes "container" and "shared_name",
+// or else with its node's name. It is borrowed, and lasts as long as `resources`. Fails if the name
+// belongs to another class.
+Status resources_find(Resources *resources, const ObjectClass *class, ResourceMaker *make,
+                      Attrs attrs, const char *node_name, Object **found);
+
+// For the `prepare` of an op whose one result is a handle to `resource`. Its `run` is the second.
+Status resource_prepare_handle(KernelCall *call, Object *resource);
+Status resource_run_handle(KernelCall *call);

@@ -1,0 +1,130 @@
+// Reading and changing variables, and noticing when a change outdates a program.
+#include "ops/variable.h"
+
+#include "base/memory.h"
+#include "ops/resources.h"
+
+static void variable_destroy(Object *object) {
+  Variable *variable = (Variable *)object;
+  tensor_release(&variable->value);
+  pthread_mutex_destroy(&variable->lock);
+  memory_free(variable);
+}
+
+const ObjectClass variable_class = {"variable", variable_destroy};
+
+Status variable_new(Resources *resources, const char *name, Attrs attrs, Object **made) {
+  (void)attrs;
+  Variable *variable = object_new(Variable, &variable_class);
+  if (!variable) {
+    return status_out_of_memory();
+  }
+  variable->name = name;
+  variable->owner = resources;
+  pthread_mutex_init(&variable->lock, NULL);
+  *made = &variable->object;
+  return OK;
+}
+
+Status variable_find(Resources *resources, Attrs attrs, const char *node_name,
+                     Variable **variable) {
+  Object *found = NULL;
+  TRY(resources_find(resources, &variable_class, variable_new, attrs, node_name, &found));
+  *variable = (Variable *)found;
+  return OK;
+}
+
+Status variable_from_handle(const Tensor *handle, Variable **variable) {
+  return tensor_get_object(handle, &variable_class, variable);
+}
+
+static Status check_value(const Variable *variable, DType dtype) {
+  if (!variable->value.buffer) {
+    return status_new(STATUS_FAILED_PRECONDITION, "variable '%s' is not initialised",
+                      variable->name);
+  }
+  if (variable->value.dtype != dtype) {
+    return status_invalid("variable '%s' holds %s, not %s", variable->name,
+                          dtype_name(variable->value.dtype), dtype_name(dtype));
+  }
+  return OK;
+}
+
+Status variable_read(Variable *variable, DType dtype, Tensor *value) {
+  pthread_mutex_lock(&variable->lock);
+  Status status = check_value(variable, dtype);
+  if (!failed(status)) {
+    *value = tensor_share(&variable->value);
+  }
+  pthread_mutex_unlock(&variable->lock);
+  return status;
+}
+
+Tensor variable_peek(Variable *variable) {
+  pthread_mutex_lock(&variable->lock);
+  Tensor value = tensor_share(&variable->value);
+  pthread_mutex_unlock(&variable->lock);
+  return value;
+}
+
+Status variable_assign(Variable *variable, const Tensor *value) {
+  Tensor kept = {0};
+  if (value) {
+    TRY(tensor_keep(value, &kept));
+  }
+  pthread_mutex_lock(&variable->lock);
+  Tensor replaced = variable->value;
+  variable->value = kept;
+  variable_end_update(variable);
+  tensor_release(&replaced);
+  return OK;
+}
+
+Status variable_begin_update(Variable *variable, DType dtype) {
+  pthread_mutex_lock(&variable->lock);
+  Status status = check_value(variable, dtype);
+  if (!failed(status)) {
+    status = tensor_make_exclusive(&variable->value);
+  }
+  if (failed(status)) {
+    pthread_mutex_unlock(&variable->lock);
+  }
+  return status;
+}
+
+void variable_end_update(Variable *variable) {
+  variable->version++;
+  if (variable->has_snapshot) {
+    variable->has_snapshot = false;
+    atomic_fetch_add(&variable->owner->outdating_changes, 1);
+  }
+  pthread_mutex_unlock(&variable->lock);
+}
+
+bool variable_snapshot(Variable *variable, DType dtype, VariableSnapshots *snapshots,
+                       Tensor *value) {
+  pthread_mutex_lock(&variable->lock);
+  bool taken = variable->value.buffer && variable->value.dtype == dtype && !variable->is_volatile &&
+               vector_push(snapshots->arena, &snapshots->taken,
+                           (VariableSnapshot){variable, variable->version});
+  if (taken) {
+    variable->has_snapshot = true;
+    *value = tensor_share(&variable->value);
+  }
+  pthread_mutex_unlock(&variable->lock);
+  return taken;
+}
+
+bool variable_snapshots_are_current(const VariableSnapshots *snapshots, bool mark_volatile) {
+  bool all_current = true;
+  for (size_t i = 0; i < snapshots->taken.count; i++) {
+    Variable *variable = snapshots->taken.items[i].variable;
+    pthread_mutex_lock(&variable->lock);
+    if (variable->version != snapshots->taken.items[i].version) {
+      all_current = false;
+      variable->is_volatile |= mark_volatile;
+    }
+    pthread_mutex_unlock(&variable->lock);
+  }
+  return all_current;
+}

@@ -1,0 +1,154 @@
+// Replaces calls by the bodies of their functions, and gives ops such as While their regions.
+#include "passes/passes.h"
+
+enum {
+  // Keras nests a call for each level of layers within layers; a dozen is a lot.
+  DEEPEST_NESTING = 200,
+  // A few small functions that each call the next twice would otherwise fill the memory.
+  MOST_INLINED_OPS = 20 * 1000 * 1000,
+};
+
+typedef struct Function {
+  Region *body;
+  bool is_finished; // It holds no more calls.
+  size_t size;      // In ops, those of regions included.
+} Function;
+
+typedef struct Inliner {
+  Arena arena;
+  Map functions;
+  Vector(Region *) bodies;
+  int depth;
+  size_t inlined_ops;
+} Inliner;
+
+static Status inline_calls(Inliner *inliner, Region *region);
+
+static size_t count_ops(const Region *region) {
+  size_t count = 0;
+  FOR_EACH_OP (op, region) {
+    count++;
+    for (int i = 0; i < op->region_count; i++) {
+      count += count_ops(op->regions[i]);
+    }
+  }
+  return count;
+}
+
+static Status finish_function(Inliner *inliner, Module *module, const char *name,
+                              Function *function) {
+  if (inliner->depth == DEEPEST_NESTING) {
+    return status_invalid("calls are nested past the limit of %d", DEEPEST_NESTING);
+  }
+  TRY(module_find_function(module, name, &function->body));
+  if (!vector_push(&inliner->arena, &inliner->bodies, function->body)) {
+    return status_out_of_memory();
+  }
+  inliner->depth++;
+  TRY(inline_calls(inliner, function->body));
+  inliner->depth--;
+  function->is_finished = true;
+  function->size = count_ops(function->body);
+  return OK;
+}
+
+// The body of a function that is about to be copied, with its own calls inlined.
+static Status take_body(Inliner *inliner, Module *module, const char *name, Region **body) {
+  Function *function = map_find(&inliner->functions, text_from(name));
+  if (!function) {
+    function = arena_new(&inliner->arena, Function);
+    if (!function || !map_put(&inliner->arena, &inliner->functions, text_from(name), function)) {
+      return status_out_of_memory();
+    }
+    TRY(finish_function(inliner, module, name, function));
+  }
+  if (!function->is_finished) {
+    return status_unimplemented("function '%s' is recursive", name);
+  }
+  inliner->inlined_ops += function->size;
+  if (inliner->inlined_ops > MOST_INLINED_OPS) {
+    return status_new(STATUS_RESOURCE_EXHAUSTED,
+                      "with its calls inlined, the program is past the limit of %d ops",
+                      MOST_INLINED_OPS);
+  }
+  *body = function->body;
+  return OK;
+}
+
+// `first` is the operand that the body takes as its first argument.
+static Status check_arguments(const Op *op, int first, const Region *body) {
+  if (op->operand_count - first != body->argument_count) {
+    return status_invalid("the function takes %d arguments, not %d", body->argument_count,
+                          op->operand_count - first);
+  }
+  for (int i = 0; i < body->argument_count; i++) {
+    DType expected = body->arguments[i].fact.dtype;
+    DType actual = op_operand(op, first + i)->fact.dtype;
+    if (actual != expected && actual != DTYPE_INVALID) {
+      return status_invalid("argument %d of the function must be %s, not %s", i,
+                            dtype_name(expected), dtype_name(actual));
+    }
+  }
+  return OK;
+}
+
+static Status inline_call(Inliner *inliner, Op *call) {
+  Region *body = NULL;
+  TRY(take_body(inliner, call->parent->module, attrs_get(call->attrs, "f")->function, &body));
+  TRY(status_at_node(check_arguments(call, 0, body), call->location, call->name));
+  Builder builder = builder_before(call, NULL);
+  builder_replace(&builder, call, build_inline(&builder, body, builder_operands(&builder, call)));
+  return builder.status;
+}
+
+static Status attach_regions(Inliner *inliner, Op *op) {
+  Module *module = op->parent->module;
+  // An op that picks one of its regions takes the choice as an extra, first operand.
+  int first = op->operand_count - (int)attrs_get(op->attrs, "Tin")->list.count;
+  first = attrs_find(op->attrs, "Tin") ? first : 0;
+  Vector(Region *) regions = {0};
+  for (size_t i = 0; i < op->attrs.count; i++) {
+    AttrList items = attr_items(&op->attrs.items[i].value);
+    for (size_t j = 0; j < items.count && items.items[j].kind == ATTR_FUNCTION; j++) {
+      Region *body = NULL;
+      TRY(take_body(inliner, module, items.items[j].function, &body));
+      TRY(status_at_node(check_arguments(op, first, body), op->location, op->name));
+      Builder builder = builder_before(op, NULL);
+      Region *copy = build_region_copy(&builder, body);
+      TRY(builder.status);
+      vector_push(&module->arena, &regions, copy);
+    }
+  }
+  op->regions = regions.items;
+  op->region_count = (int)regions.count;
+  return arena_status(&module->arena);
+}
+
+static Status inline_calls(Inliner *inliner, Region *region) {
+  FOR_EACH_OP (op, region) {
+    unsigned traits = op->record ? op->record->traits : 0;
+    if (traits & OP_IS_CALL) {
+      TRY(inline_call(inliner, op));
+    } else if (op->region_count > 0) {
+      for (int i = 0; i < op->region_count; i++) {
+        TRY(inline_calls(inliner, op->regions[i]));
+      }
+    } else if (traits & OP_HAS_REGIONS) {
+      TRY(attach_regions(inliner, op));
+    }
+  }
+  return OK;
+}
+
+Status pass_inline(Region *region, const PassContext *context) {
+  (void)context;
+  Inliner inliner = {0};
+  Status status = inline_calls(&inliner, region);
+  // The functions would otherwise keep their constants alive.
+  for (size_t i = 0; i < inliner.bodies.count; i++) {
+    region_clear(inliner.bodies.items[i]);
+  }
+  region->module->functions = (Map){0};
+  arena_free(&inliner.arena);
+  return status;
+}

@@ -1,0 +1,42 @@
+// The order of the passes.
+#include "passes/passes.h"
+
+typedef Status Pass(Region *region, const PassContext *context);
+
+typedef struct Stage {
+  Pass *pass;
+  bool enters_regions; // By itself.
+} Stage;
+
+static Status apply(const Stage *stage, Region *region, const PassContext *context) {
+  TRY(stage->pass(region, context));
+  if (stage->enters_regions) {
+    return OK;
+  }
+  FOR_EACH_OP (op, region) {
+    for (int i = 0; i < op->region_count; i++) {
+      TRY(apply(stage, op->regions[i], context));
+    }
+  }
+  return OK;
+}
+
+Status passes_optimize(Region *region, const PassContext *context) {
+  static const Stage stages[] = {
+      {pass_inline, true},
+      {pass_prune, false},
+      // The first round brings each variable's handle to its readers, into loops too.
+      {pass_canonicalize, true},
+      {pass_freeze_variables, true},
+      {pass_canonicalize, true},
+      {pass_common_subexpressions, false},
+      {pass_prune, false},
+      {pass_lower, true},
+      {pass_absorb_epilogues, false},
+      {pass_prune, false},
+  };
+  for (size_t i = 0; i < COUNT_OF(stages); i++) {
+    TRY(apply(&stages[i], region, context));
+  }
+  return arena_status(&region->module->arena);
+}

@@ -1,0 +1,183 @@
+// A request and the programs compiled for it.
+#include "runtime/callable.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "base/cpu.h"
+#include "base/memory.h"
+#include "runtime/missing_ops.h"
+#include "runtime/program.h"
+
+// One program serves all feeds that fit the declared shapes; others are for feeds of other ranks.
+enum {
+  MOST_PROGRAMS = 4,
+  FEEDS_ON_STACK = 16
+};
+
+struct Callable {
+  Arena arena;
+  Graph *graph;
+  const KernelHost *host;
+  GraphRequest request;
+  pthread_mutex_t lock;             // Guards the programs, and is held while one is compiled.
+  Program *programs[MOST_PROGRAMS]; // Newest first, and NULL where one was outdated.
+};
+
+Status callable_new(Graph *graph, const KernelHost *host, const GraphRequest *request,
+                    Callable **callable) {
+  Callable *made = memory_new(Callable);
+  if (!made) {
+    return status_out_of_memory();
+  }
+  pthread_mutex_init(&made->lock, NULL);
+  made->graph = graph;
+  made->host = host;
+  Arena *arena = &made->arena;
+  made->request = *request;
+  made->request.feeds =
+      arena_copy(arena, request->feeds, (size_t)request->feed_count, sizeof(GraphPort));
+  made->request.fetches =
+      arena_copy(arena, request->fetches, (size_t)request->fetch_count, sizeof(GraphPort));
+  made->request.targets =
+      arena_copy(arena, request->targets, (size_t)request->target_count, sizeof(GraphNode *));
+  if (arena->exhausted) {
+    callable_free(made);
+    return status_out_of_memory();
+  }
+  *callable = made;
+  return OK;
+}
+
+void callable_free(Callable *callable) {
+  for (size_t i = 0; i < MOST_PROGRAMS; i++) {
+    object_release((Object *)callable->programs[i]);
+  }
+  pthread_mutex_destroy(&callable->lock);
+  arena_free(&callable->arena);
+  memory_free(callable);
+}
+
+static bool ports_equal(const GraphPort *a, const GraphPort *b, int count) {
+  for (int i = 0; i < count; i++) {
+    if (a[i].node != b[i].node || a[i].index != b[i].index) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool callable_serves(const Callable *callable, const GraphRequest *request) {
+  const GraphRequest *own = &callable->request;
+  return own->feed_count == request->feed_count && own->fetch_count == request->fetch_count &&
+         own->target_count == request->target_count &&
+         ports_equal(own->fetches, request->fetches, own->fetch_count) &&
+         ports_equal(own->feeds, request->feeds, own->feed_count) &&
+         (own->target_count == 0 || memcmp(own->targets, request->targets,
+                                           (size_t)own->target_count * sizeof(GraphNode *)) == 0);
+}
+
+static Status check_dtypes(const Callable *callable, const Tensor *const *feeds) {
+  for (int i = 0; i < callable->request.feed_count; i++) {
+    GraphPort port = callable->request.feeds[i];
+    DType expected = DTYPE_INVALID;
+    Shape declared;
+    TRY(graph_port_type(port, &expected, &declared));
+    if (expected != DTYPE_INVALID && feeds[i]->dtype != expected) {
+      return status_invalid("'%s:%d' must be fed %s, not %s", graph_node_name(port.node),
+                            port.index, dtype_name(expected), dtype_name(feeds[i]->dtype));
+    }
+  }
+  return OK;
+}
+
+static Status find_or_compile(Callable *callable, const Tensor *const *feeds, Program **program) {
+  Program **programs = callable->programs;
+  for (size_t i = 0; i < MOST_PROGRAMS; i++) {
+    if (programs[i] && !program_is_current(programs[i], callable->host->resources)) {
+      object_release(&programs[i]->object);
+      programs[i] = NULL;
+    }
+    if (programs[i] && program_accepts(programs[i], feeds)) {
+      *program = programs[i];
+      return OK;
+    }
+  }
+  TRY(check_dtypes(callable, feeds));
+  TRY(program_compile(callable->graph, &callable->request, feeds, callable->host, program));
+  object_release((Object *)programs[MOST_PROGRAMS - 1]);
+  memmove(programs + 1, programs, (MOST_PROGRAMS - 1) * sizeof(Program *));
+  programs[0] = *program;
+  return OK;
+}
+
+// Gives the caller a reference, since another thread may find the program outdated while it runs.
+static Status take_program(Callable *callable, const Tensor *const *feeds, Program **program) {
+  pthread_mutex_lock(&callable->lock);
+  Status status = find_or_compile(callable, feeds, program);
+  if (!failed(status)) {
+    (*program)->run_count++;
+    object_retain(&(*program)->object);
+  }
+  pthread_mutex_unlock(&callable->lock);
+  return status;
+}
+
+// A fetch may be a constant's or a variable's own buffer, which the caller must not be able to
+// change.
+static Status make_exclusive(Tensor *fetches, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    Status status = tensor_make_exclusive(&fetches[i]);
+    if (failed(status)) {
+      tensors_release(fetches, count);
+      return status;
+    }
+  }
+  return OK;
+}
+
+static Status run(Callable *callable, const Tensor *const *feeds, Tensor *arguments,
+                  Tensor *fetches, Profile *profile) {
+  Program *program = NULL;
+  TRY(take_program(callable, feeds, &program));
+  for (int i = 0; i < callable->request.feed_count; i++) {
+    arguments[i] = tensor_borrow(feeds[i]->dtype, &feeds[i]->shape, feeds[i]->data);
+  }
+  Status status = executable_run(program->executable, arguments, fetches, profile);
+  object_release(&program->object);
+  TRY(status);
+  return make_exclusive(fetches, (size_t)callable->request.fetch_count);
+}
+
+Status callable_run(Callable *callable, const Tensor *const *feeds, Tensor *fetches,
+                    Profile *profile) {
+  Tensor few_arguments[FEEDS_ON_STACK];
+  size_t count = (size_t)callable->request.feed_count;
+  Tensor *arguments = count <= FEEDS_ON_STACK ? few_arguments : memory_new_array(Tensor, count);
+  if (!arguments) {
+    return status_out_of_memory();
+  }
+  FloatMode mode = cpu_enter_kernel_float_mode();
+  Status status = run(callable, feeds, arguments, fetches, profile);
+  cpu_restore_float_mode(mode);
+  if (arguments != few_arguments) {
+    memory_free(arguments);
+  }
+  return status;
+}
+
+Status callable_missing_ops(Callable *callable, Arena *arena, const char *const **names,
+                            size_t *count) {
+  Program *program = NULL;
+  FloatMode mode = cpu_enter_kernel_float_mode();
+  Status status =
+      program_compile(callable->graph, &callable->request, NULL, callable->host, &program);
+  cpu_restore_float_mode(mode);
+  TRY(status);
+  OpNames missing = {0};
+  status = missing_ops_list(program->region, arena, &missing);
+  object_release(&program->object);
+  *names = missing.items;
+  *count = missing.count;
+  return status;
+}

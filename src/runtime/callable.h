@@ -1,0 +1,12 @@
+// Making and freeing callables, for the session that owns them. session.h says how to use one.
+#pragma once
+
+#include "ir/kernel.h"
+#include "runtime/session.h"
+
+// Copies the request. The graph and the host must outlive the callable.
+Status callable_new(Graph *graph, const KernelHost *host, const GraphRequest *request,
+                    Callable **callable);
+void callable_free(Callable *callable);
+
+bool callable_serves(const Callable *callable, const GraphRequest *request);

@@ -1,0 +1,119 @@
+// Scheduling a region, and lending each concurrent caller a workspace.
+#include "runtime/executable.h"
+
+#include <pthread.h>
+
+#include "base/memory.h"
+#include "runtime/workspace.h"
+
+struct Executable {
+  Arena arena;
+  Schedule schedule;
+  // A lone caller passes its workspace through here, without the lock.
+  _Atomic(Workspace *) spare;
+  pthread_mutex_t lock;
+  Workspace *idle;
+};
+
+static void free_nested(void *executable) {
+  executable_free(executable);
+}
+
+static Status schedule_regions(Executable *executable, Op *op) {
+  Executable **nested = arena_new_array(&executable->arena, Executable *, op->region_count);
+  if (!nested) {
+    return status_out_of_memory();
+  }
+  for (int i = 0; i < op->region_count; i++) {
+    TRY(executable_new(op->regions[i], executable->schedule.host, &nested[i]));
+    TRY(arena_adopt(&executable->arena, nested[i], free_nested));
+  }
+  op->note.pointer = nested;
+  return OK;
+}
+
+static void number_values(Schedule *schedule, Value *values, int count) {
+  for (int i = 0; i < count; i++) {
+    values[i].note.number = (int64_t)schedule->value_count++;
+  }
+}
+
+static Status schedule_ops(Executable *executable, Region *region) {
+  Schedule *schedule = &executable->schedule;
+  number_values(schedule, region->arguments, region->argument_count);
+  for (Op *op = region->first; op != region->last; op = op->next) {
+    number_values(schedule, op->results, op->result_count);
+    schedule->op_count++;
+    TRY(schedule_regions(executable, op));
+  }
+  return OK;
+}
+
+Status executable_new(Region *region, const KernelHost *host, Executable **executable) {
+  Executable *made = memory_new(Executable);
+  if (!made) {
+    return status_out_of_memory();
+  }
+  pthread_mutex_init(&made->lock, NULL);
+  made->schedule = (Schedule){.region = region, .host = host};
+  Status status = schedule_ops(made, region);
+  if (failed(status)) {
+    executable_free(made);
+    return status;
+  }
+  *executable = made;
+  return OK;
+}
+
+void executable_free(Executable *executable) {
+  if (!executable) {
+    return;
+  }
+  workspace_free(atomic_load(&executable->spare));
+  while (executable->idle) {
+    Workspace *workspace = executable->idle;
+    executable->idle = workspace->next_idle;
+    workspace_free(workspace);
+  }
+  pthread_mutex_destroy(&executable->lock);
+  arena_free(&executable->arena);
+  memory_free(executable);
+}
+
+static Workspace *borrow_workspace(Executable *executable) {
+  Workspace *workspace = atomic_exchange(&executable->spare, NULL);
+  if (workspace) {
+    return workspace;
+  }
+  pthread_mutex_lock(&executable->lock);
+  workspace = executable->idle;
+  if (workspace) {
+    executable->idle = workspace->next_idle;
+  }
+  pthread_mutex_unlock(&executable->lock);
+  return workspace ? workspace : workspace_new(&executable->schedule);
+}
+
+static void return_workspace(Executable *executable, Workspace *workspace) {
+  Workspace *displaced = atomic_exchange(&executable->spare, workspace);
+  if (displaced) {
+    pthread_mutex_lock(&executable->lock);
+    displaced->next_idle = executable->idle;
+    executable->idle = displaced;
+    pthread_mutex_unlock(&executable->lock);
+  }
+}
+
+Status executable_run(Executable *executable, Tensor *arguments, Tensor *results,
+                      Profile *profile) {
+  Workspace *workspace = borrow_workspace(executable);
+  Plan *plan = NULL;
+  Status status = workspace ? workspace_plan(workspace, arguments, &plan) : status_out_of_memory();
+  if (failed(status)) {
+    tensors_release(arguments, (size_t)executable->schedule.region->argument_count);
+  } else {
+    status = plan_run(plan, workspace->arena, arguments, results, profile);
+  }
+  return_workspace(executable, workspace);
+  return status;
+}

@@ -1,0 +1,90 @@
+// Compiling a request.
+#include "runtime/program.h"
+
+#include "base/memory.h"
+#include "formats/graph_to_ir.h"
+#include "ops/resources.h"
+#include "passes/passes.h"
+
+// Compiling takes as long as a few runs of a large model, or some hundreds of a small one. If a
+// change outdates a program sooner than this, the variable is not compiled in again.
+enum {
+  RUNS_THAT_REPAY_COMPILING = 100
+};
+
+static void program_destroy(Object *object) {
+  Program *program = (Program *)object;
+  executable_free(program->executable);
+  module_free(program->module);
+  memory_free(program);
+}
+
+// TensorFlow does not hold a feed to its declared shape. Where that is missing or wrong, the
+// program is compiled for the feed's rank.
+static Status describe_feed(Module *module, GraphPort port, const Tensor *feed, Fact *fact) {
+  TRY(graph_port_type(port, &fact->dtype, &fact->shape));
+  if (feed && (!shape_has_rank(&fact->shape) || !shape_compatible(&fact->shape, &feed->shape))) {
+    fact->shape = shape_of_rank(feed->shape.rank);
+  }
+  if (feed && fact->dtype == DTYPE_INVALID) {
+    fact->dtype = feed->dtype;
+  }
+  module_name_unknown_dims(module, &fact->shape);
+  return OK;
+}
+
+static Status compile(Program *program, Graph *graph, const GraphRequest *request,
+                      const Tensor *const *feeds, const KernelHost *host) {
+  TRY(module_new(&program->module));
+  Module *module = program->module;
+  Fact *feed_facts = arena_new_array(&module->arena, Fact, request->feed_count);
+  if (!feed_facts) {
+    return status_out_of_memory();
+  }
+  for (int i = 0; i < request->feed_count; i++) {
+    TRY(describe_feed(module, request->feeds[i], feeds ? feeds[i] : NULL, &feed_facts[i]));
+  }
+  TRY(graph_to_ir(graph, request, feed_facts, module, &program->region));
+  program->changes_seen = atomic_load(&host->resources->outdating_changes);
+  program->snapshots.arena = &module->arena;
+  TRY(passes_optimize(program->region, &(PassContext){host, &program->snapshots}));
+  return executable_new(program->region, host, &program->executable);
+}
+
+Status program_compile(Graph *graph, const GraphRequest *request, const Tensor *const *feeds,
+                       const KernelHost *host, Program **program) {
+  static const ObjectClass program_class = {"program", program_destroy};
+  Program *made = object_new(Program, &program_class);
+  if (!made) {
+    return status_out_of_memory();
+  }
+  Status status = compile(made, graph, request, feeds, host);
+  if (failed(status)) {
+    object_release(&made->object);
+    return status;
+  }
+  *program = made;
+  return OK;
+}
+
+bool program_accepts(const Program *program, const Tensor *const *feeds) {
+  for (int i = 0; i < program->region->argument_count; i++) {
+    const Fact *expected = &program->region->arguments[i].fact;
+    if (expected->dtype != feeds[i]->dtype ||
+        !shape_compatible(&expected->shape, &feeds[i]->shape)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool program_is_current(Program *program, const Resources *resources) {
+  unsigned long changes = atomic_load(&resources->outdating_changes);
+  if (changes != program->changes_seen &&
+      !variable_snapshots_are_current(&program->snapshots,
+                                      program->run_count < RUNS_THAT_REPAY_COMPILING)) {
+    return false;
+  }
+  program->changes_seen = changes;
+  return true;
+}

@@ -1,0 +1,27 @@
+// The part of a graph that one request needs, compiled for feeds of certain ranks.
+#pragma once
+
+#include "formats/graph.h"
+#include "ops/variable.h"
+#include "runtime/executable.h"
+
+typedef struct Program {
+  Object object;
+  Module *module;
+  Region *region;
+  Executable *executable;
+  VariableSnapshots snapshots;
+  unsigned long changes_seen; // The session's count of them when the snapshots were last current.
+  uint64_t run_count;
+} Program;
+
+// `feeds` gives the shapes to expect, where they differ from those that the graph declares, or is
+// NULL. The graph and the host must outlive the program.
+Status program_compile(Graph *graph, const GraphRequest *request, const Tensor *const *feeds,
+                       const KernelHost *host, Program **program);
+
+// Whether the program was compiled for feeds like these.
+bool program_accepts(const Program *program, const Tensor *const *feeds);
+
+// Whether the variables that were compiled in still have those values. One caller at a time.
+bool program_is_current(Program *program, const Resources *resources);

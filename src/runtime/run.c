@@ -1,0 +1,174 @@
+// Running the steps of a plan.
+#include "base/clock.h"
+#include "ir/kernel_driver.h"
+#include "runtime/plan.h"
+
+static Status check_promised_shapes(const Step *step) {
+  for (int i = 0; i < step->call.output_count; i++) {
+    const Shape *actual = &step->call.outputs[i].shape;
+    if (!shape_compatible(actual, &step->promised_shapes[i])) {
+      return status_invalid("output %d has shape %s, but the graph declares %s", i,
+                            shape_describe(actual).text,
+                            shape_describe(&step->promised_shapes[i]).text);
+    }
+  }
+  return OK;
+}
+
+static Status execute(Step *step, const Tensor *const *known_outputs) {
+  TRY(kernel_execute(&step->call, known_outputs));
+  if (step->call.record->traits & OP_MAKES_RESULTS) {
+    TRY(check_promised_shapes(step));
+  }
+  for (size_t i = 0; i < step->released.count; i++) {
+    tensor_release(step->released.items[i]);
+  }
+  return OK;
+}
+
+static Status run_with_heap(KernelCall *call) {
+  return execute((Step *)call, NULL);
+}
+
+static bool has_same_input_shapes(const Step *step) {
+  for (int i = 0; i < step->call.input_count; i++) {
+    if (!shape_same(&step->call.inputs[i]->shape, &step->late->input_shapes[i])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static Status specialize_late(Step *step) {
+  LateState *late = step->late;
+  late->is_reusable = false;
+  arena_free(&late->arena);
+  bool depends_on_values = false;
+  TRY(kernel_specialize(&step->call, late->known_outputs, &depends_on_values));
+  if (!(step->call.record->traits & OP_MAKES_RESULTS)) {
+    TRY(check_promised_shapes(step));
+  }
+  for (int i = 0; i < step->call.input_count; i++) {
+    late->input_shapes[i] = step->call.inputs[i]->shape;
+  }
+  late->is_reusable = !depends_on_values;
+  return OK;
+}
+
+static Status run_late(KernelCall *call) {
+  Step *step = (Step *)call;
+  if (!step->late->is_reusable || !has_same_input_shapes(step)) {
+    TRY(specialize_late(step));
+  }
+  return execute(step, step->late->known_outputs);
+}
+
+void plan_choose_runner(const Plan *plan, Step *step) {
+  const KernelCall *call = &step->call;
+  if (step->late) {
+    step->run = run_late;
+    return;
+  }
+  bool is_bare = call->record->run && kernel_has_work(call) && step->released.count == 0;
+  for (int i = 0; i < call->output_count; i++) {
+    is_bare &= plan_slot(plan, &call->outputs[i])->storage == STORAGE_ARENA;
+  }
+  step->run = is_bare ? call->record->run : run_with_heap;
+}
+
+static void bind_arena(Plan *plan, char *arena) {
+  for (size_t i = 0; i < plan->schedule->value_count; i++) {
+    if (plan->slots[i].storage == STORAGE_ARENA) {
+      plan->tensors[i].data = arena + plan->slots[i].offset;
+    }
+  }
+  for (Step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+    if (!step->late && step->call.scratch_size > 0) {
+      step->call.scratch = arena + step->scratch_offset;
+    }
+  }
+  plan->arena = arena;
+}
+
+static Status run_profiled(Step *step, Profile *profile) {
+  int64_t start = clock_nanoseconds();
+  TRY(step->run(&step->call));
+  int64_t duration = clock_nanoseconds() - start;
+  const KernelCall *call = &step->call;
+  ProfileRow *row = profile_row(profile, step->op, step->op->name, step->op->location);
+  if (!row) {
+    return status_out_of_memory();
+  }
+  row->shape = call->output_count > 0 ? call->outputs[0].shape : SHAPE_UNRANKED;
+  row->calls++;
+  row->nanoseconds += duration;
+  row->flops += call->flops;
+  return OK;
+}
+
+static Status run_steps(Plan *plan, Profile *profile) {
+  for (Step *step = plan->steps, *end = step + plan->step_count; step < end; step++) {
+    Status status = UNLIKELY(profile) ? run_profiled(step, profile) : step->run(&step->call);
+    if (failed(status)) {
+      return status_at_node(status, step->op->location, step->op->name);
+    }
+  }
+  return OK;
+}
+
+static Status hand_over_results(Plan *plan, Tensor *results) {
+  const Op *end = plan->schedule->region->last;
+  for (int i = 0; i < end->operand_count; i++) {
+    Status status = tensor_keep(&plan->tensors[value_number(op_operand(end, i))], &results[i]);
+    if (failed(status)) {
+      tensors_release(results, (size_t)i);
+      return status;
+    }
+  }
+  for (int i = 0; i < end->operand_count; i++) {
+    size_t number = value_number(op_operand(end, i));
+    if (plan->slots[number].storage == STORAGE_HEAP) {
+      tensor_release(&plan->tensors[number]);
+    }
+  }
+  return OK;
+}
+
+// A kernel that failed may have left anything in its outputs.
+static void recover(Plan *plan) {
+  for (size_t i = 0; i < plan->schedule->value_count; i++) {
+    if (plan->slots[i].storage == STORAGE_HEAP) {
+      tensor_release(&plan->tensors[i]);
+    }
+  }
+  for (Step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+    for (int i = 0; step->promised_shapes && i < step->call.output_count; i++) {
+      step->call.outputs[i].dtype = step->op->results[i].fact.dtype;
+      step->call.outputs[i].shape = step->promised_shapes[i];
+    }
+    if (step->late) {
+      step->late->is_reusable = false;
+    }
+  }
+}
+
+Status plan_run(Plan *plan, char *arena, Tensor *arguments, Tensor *results, Profile *profile) {
+  if (plan->arena != arena) {
+    bind_arena(plan, arena);
+  }
+  size_t argument_count = (size_t)plan->schedule->region->argument_count;
+  for (size_t i = 0; i < argument_count; i++) {
+    plan->tensors[i].data = arguments[i].data;
+    plan->tensors[i].buffer = arguments[i].buffer;
+  }
+  Status status = run_steps(plan, profile);
+  if (!failed(status)) {
+    status = hand_over_results(plan, results);
+  }
+  if (failed(status)) {
+    recover(plan);
+  }
+  // Those that no step reads are still here.
+  tensors_release(plan->tensors, argument_count);
+  return status;
+}

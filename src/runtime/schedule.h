@@ -1,0 +1,17 @@
+// What all plans of one region share, whatever the shapes: the numbers of its values.
+#pragma once
+
+#include "ir/ir.h"
+#include "ir/kernel.h"
+
+typedef struct Schedule {
+  const Region *region; // Each op's note points to the executables of its regions.
+  const KernelHost *host;
+  size_t op_count; // Without the final return.
+  size_t value_count;
+} Schedule;
+
+// The arguments come first, and the results of one op are consecutive.
+static inline size_t value_number(const Value *value) {
+  return (size_t)value->note.number;
+}

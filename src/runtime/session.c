@@ -1,0 +1,156 @@
+// Sessions: what their kernels share, their callables, and setting up a SavedModel.
+#include "runtime/session.h"
+
+#include <pthread.h>
+
+#include "base/memory.h"
+#include "formats/checkpoint.h"
+#include "ops/resources.h"
+#include "runtime/callable.h"
+#include "runtime/executable.h"
+
+typedef struct CallableEntry {
+  Callable *callable;
+  struct CallableEntry *older;
+} CallableEntry;
+
+struct Session {
+  Graph *graph;
+  KernelHost host;
+  pthread_mutex_t lock; // Guards the arena and adding to the list, which is read without it.
+  Arena arena;
+  _Atomic(CallableEntry *) newest;
+};
+
+static Status run_region(Executable *region, Tensor *arguments, Tensor *results) {
+  return executable_run(region, arguments, results, NULL);
+}
+
+static Status read_checkpoint(const KernelHost *host, Text prefix, size_t count,
+                              const String *names, const String *slices, const bool *wanted,
+                              Tensor *tensors) {
+  return checkpoint_read(host->threads, prefix, count, names, slices, wanted, tensors);
+}
+
+static Status set_up_host(KernelHost *host, const SessionOptions *options) {
+  static const KernelServices services = {run_region, read_checkpoint};
+  host->services = &services;
+  TRY(thread_pool_new(options->thread_count, &host->threads));
+  TRY(resources_new(&host->resources));
+  host->buffers = buffer_pool_new();
+  return host->buffers ? OK : status_out_of_memory();
+}
+
+Status session_new(Graph *graph, const SessionOptions *options, Session **session) {
+  Session *made = memory_new(Session);
+  if (!made) {
+    return status_out_of_memory();
+  }
+  made->graph = graph_retain(graph);
+  pthread_mutex_init(&made->lock, NULL);
+  Status status = set_up_host(&made->host, options);
+  if (failed(status)) {
+    session_free(made);
+    return status;
+  }
+  *session = made;
+  return OK;
+}
+
+void session_free(Session *session) {
+  if (!session) {
+    return;
+  }
+  for (CallableEntry *entry = atomic_load(&session->newest); entry; entry = entry->older) {
+    callable_free(entry->callable);
+  }
+  arena_free(&session->arena);
+  resources_free(session->host.resources);
+  buffer_pool_free(session->host.buffers);
+  thread_pool_free(session->host.threads);
+  graph_release(session->graph);
+  pthread_mutex_destroy(&session->lock);
+  memory_free(session);
+}
+
+int session_thread_count(const Session *session) {
+  return thread_pool_size(session->host.threads);
+}
+
+static Callable *find_callable(Session *session, const GraphRequest *request) {
+  for (CallableEntry *entry = atomic_load(&session->newest); entry; entry = entry->older) {
+    if (callable_serves(entry->callable, request)) {
+      return entry->callable;
+    }
+  }
+  return NULL;
+}
+
+static Status add_callable(Session *session, const GraphRequest *request, Callable **callable) {
+  *callable = find_callable(session, request);
+  if (*callable) {
+    return OK;
+  }
+  CallableEntry *entry = arena_new(&session->arena, CallableEntry);
+  if (!entry) {
+    return status_out_of_memory();
+  }
+  TRY(callable_new(session->graph, &session->host, request, callable));
+  *entry = (CallableEntry){*callable, atomic_load(&session->newest)};
+  atomic_store(&session->newest, entry);
+  return OK;
+}
+
+Status session_callable(Session *session, const GraphRequest *request, Callable **callable) {
+  *callable = find_callable(session, request);
+  if (*callable) {
+    return OK;
+  }
+  pthread_mutex_lock(&session->lock);
+  Status status = add_callable(session, request, callable);
+  pthread_mutex_unlock(&session->lock);
+  return status;
+}
+
+// Runs `target` once, with a path fed for each asset and for `checkpoint`, which may be NULL.
+static Status run_setup_op(Session *session, const SavedModel *model, GraphNode *target,
+                           const PathFeed *checkpoint, Arena *arena) {
+  int count = model->asset_count + (checkpoint != NULL);
+  GraphPort *ports = arena_new_array(arena, GraphPort, count);
+  String *paths = arena_new_array(arena, String, count);
+  Tensor *tensors = arena_new_array(arena, Tensor, count);
+  const Tensor **feeds = arena_new_array(arena, const Tensor *, count);
+  if (!ports || !paths || !tensors || !feeds) {
+    return status_out_of_memory();
+  }
+  for (int i = 0; i < count; i++) {
+    const PathFeed *feed = checkpoint && i == model->asset_count ? checkpoint : &model->assets[i];
+    ports[i] = feed->port;
+    string_assign_view(&paths[i], text_from(feed->path));
+    tensors[i] = tensor_borrow(DTYPE_STRING, &SHAPE_SCALAR, &paths[i]);
+    feeds[i] = &tensors[i];
+  }
+  GraphRequest request = {
+      .feeds = ports, .feed_count = count, .targets = &target, .target_count = 1};
+  Callable *callable = NULL;
+  TRY(callable_new(session->graph, &session->host, &request, &callable));
+  Status status = callable_run(callable, feeds, NULL, NULL);
+  callable_free(callable);
+  return status;
+}
+
+Status session_restore(Session *session, const SavedModel *model) {
+  Arena arena = {0};
+  Status status = OK;
+  if (model->restore_op) {
+    status =
+        status_wrap(run_setup_op(session, model, model->restore_op, &model->checkpoint, &arena),
+                    "restoring the variables");
+  }
+  if (model->init_op && !failed(status)) {
+    status = status_wrap(run_setup_op(session, model, model->init_op, NULL, &arena),
+                         "running the init op");
+  }
+  arena_free(&arena);
+  return status;
+}

@@ -1,0 +1,110 @@
+// The bounded cache of plans, which drops the one that has been idle longest.
+#include "runtime/workspace.h"
+
+#include "base/memory.h"
+#include "runtime/missing_ops.h"
+
+// A plan takes up to a kilobyte for each op, so a large program keeps fewer than a small loop body.
+enum {
+  CACHED_OPS = 16 << 10,
+  FEWEST_PLANS = 8,
+  MOST_PLANS = 256
+};
+
+Workspace *workspace_new(const Schedule *schedule) {
+  size_t capacity = CACHED_OPS / MAX(schedule->op_count, 1);
+  capacity = MIN(MAX(capacity, FEWEST_PLANS), MOST_PLANS);
+  Workspace *workspace =
+      memory_allocate_zeroed(1, sizeof(Workspace) + capacity * sizeof(CachedPlan));
+  if (workspace) {
+    workspace->schedule = schedule;
+    workspace->plan_capacity = capacity;
+  }
+  return workspace;
+}
+
+void workspace_free(Workspace *workspace) {
+  if (!workspace) {
+    return;
+  }
+  for (size_t i = 0; i < workspace->plan_count; i++) {
+    plan_free(workspace->plans[i].plan);
+  }
+  memory_free_bulk(workspace->arena, workspace->arena_size);
+  memory_free(workspace);
+}
+
+static bool plan_fits(const Plan *plan, const Tensor *arguments) {
+  for (int i = 0; i < plan->schedule->region->argument_count; i++) {
+    if (!shape_same(&plan->tensors[i].shape, &arguments[i].shape)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static uint64_t hash_shapes(const Tensor *arguments, int count) {
+  uint64_t hash = 0;
+  for (const Tensor *argument = arguments; argument < arguments + count; argument++) {
+    for (int axis = 0; axis < argument->shape.rank; axis++) {
+      hash = hash_combine(hash, (uint64_t)argument->shape.dims[axis]);
+    }
+  }
+  return hash;
+}
+
+static CachedPlan *make_room(Workspace *workspace) {
+  if (workspace->plan_count < workspace->plan_capacity) {
+    return &workspace->plans[workspace->plan_count++];
+  }
+  CachedPlan *oldest = workspace->plans;
+  for (size_t i = 1; i < workspace->plan_count; i++) {
+    oldest = workspace->plans[i].last_used < oldest->last_used ? &workspace->plans[i] : oldest;
+  }
+  plan_free(oldest->plan);
+  return oldest;
+}
+
+static Status find_or_make(Workspace *workspace, const Tensor *arguments, Plan **plan) {
+  uint64_t hash = hash_shapes(arguments, workspace->schedule->region->argument_count);
+  workspace->switch_count++;
+  for (size_t i = 0; i < workspace->plan_count; i++) {
+    CachedPlan *cached = &workspace->plans[i];
+    if (cached->shapes_hash == hash && plan_fits(cached->plan, arguments)) {
+      cached->last_used = workspace->switch_count;
+      *plan = cached->plan;
+      return OK;
+    }
+  }
+  TRY(missing_ops_refuse(workspace->schedule->region));
+  TRY(plan_new(workspace->schedule, arguments, plan));
+  *make_room(workspace) = (CachedPlan){hash, workspace->switch_count, *plan};
+  return OK;
+}
+
+// Inputs that keep growing should not cost fresh pages on every call, so this leaves some room.
+static Status grow_arena(Workspace *workspace, size_t needed) {
+  size_t size = MAX(needed, workspace->arena_size + workspace->arena_size / 4);
+  memory_free_bulk(workspace->arena, workspace->arena_size);
+  workspace->arena = memory_allocate_bulk(size);
+  workspace->arena_size = workspace->arena ? size : 0;
+  if (!workspace->arena) {
+    return status_new(STATUS_RESOURCE_EXHAUSTED,
+                      "out of memory for %zu bytes of intermediate results", size);
+  }
+  return OK;
+}
+
+Status workspace_plan(Workspace *workspace, const Tensor *arguments, Plan **plan) {
+  if (workspace->latest && plan_fits(workspace->latest, arguments)) {
+    *plan = workspace->latest;
+    return OK;
+  }
+  workspace->latest = NULL;
+  TRY(find_or_make(workspace, arguments, plan));
+  if ((*plan)->arena_size > workspace->arena_size) {
+    TRY(grow_arena(workspace, (*plan)->arena_size));
+  }
+  workspace->latest = *plan;
+  return OK;
+}

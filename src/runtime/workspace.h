@@ -1,0 +1,29 @@
+// What one caller needs to run a region: an arena, and plans for the shapes met lately.
+#pragma once
+
+#include "runtime/plan.h"
+
+typedef struct CachedPlan {
+  uint64_t shapes_hash;
+  uint64_t last_used;
+  Plan *plan;
+} CachedPlan;
+
+typedef struct Workspace {
+  struct Workspace *next_idle;
+  const Schedule *schedule;
+  char *arena; // As large as the largest plan needs.
+  size_t arena_size;
+  Plan *latest;
+  uint64_t switch_count;
+  size_t plan_count;
+  size_t plan_capacity;
+  CachedPlan plans[];
+} Workspace;
+
+// NULL if memory runs out.
+Workspace *workspace_new(const Schedule *schedule);
+void workspace_free(Workspace *workspace);
+
+// Finds or makes the plan for these arguments, and makes the arena large enough for it.
+Status workspace_plan(Workspace *workspace, const Tensor *arguments, Plan **plan);
