@@ -10,6 +10,8 @@
 #include "ir/fact.h"
 #include "ir/record.h"
 
+typedef struct Region Region;
+
 struct Inference {
   const OpRecord *record;
   Attrs attrs;
@@ -17,6 +19,8 @@ struct Inference {
   int input_count;
   Fact *outputs; // Unranked until the rule says more.
   int output_count;
+  Region *const *regions; // The op's, when compiling, and otherwise none.
+  int region_count;
   Arena *arena;        // Lasts as long as the facts, for their `contents` and values.
   bool needs_values;   // The rule asked for an operand's value,
   bool missed_a_value; // and at least one was not known.

@@ -29,6 +29,7 @@ struct KernelCall {
   const KernelHost *host;
   const char *node_name;
   Executable *const *regions;
+  int region_count;
 
   // The data pointers change from run to run. `prepare` must not keep them, and may read through
   // only those that the shape rule asked for.

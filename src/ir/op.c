@@ -150,6 +150,8 @@ static bool apply_rule(Op *op, Arena *temporary) {
       .input_count = op->operand_count,
       .outputs = outputs,
       .output_count = op->result_count,
+      .regions = op->regions,
+      .region_count = op->region_count,
       .arena = &op->parent->module->arena,
   };
   if (!status_succeeded(inference_apply(&inference))) {

@@ -5,6 +5,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/memory.h"
 #include "ops/epilogue.h"
 #include "passes/passes.h"
 

@@ -1,4 +1,6 @@
 // Replaces calls by the bodies of their functions, and gives ops such as While their regions.
+#include <string.h>
+
 #include "passes/passes.h"
 
 enum {
@@ -101,18 +103,37 @@ static Status inline_call(Inliner *inliner, Op *call) {
   return builder.status;
 }
 
+// A loop's condition gives one result, and any other function gives those of its op.
+static Status check_results(const Op *op, const char *attribute, const Region *body) {
+  bool is_condition = strcmp(attribute, "cond") == 0;
+  int expected_count = is_condition ? 1 : op->result_count;
+  if (body->last->operand_count != expected_count) {
+    return status_invalid("function '%s' gives %d results, not %d", attribute,
+                          body->last->operand_count, expected_count);
+  }
+  for (int i = 0; !is_condition && i < expected_count; i++) {
+    DType expected = op->results[i].fact.dtype;
+    DType actual = op_operand(body->last, i)->fact.dtype;
+    if (actual != expected && actual != DTYPE_INVALID) {
+      return status_invalid("result %d of function '%s' must be %s, not %s", i, attribute,
+                            dtype_name(expected), dtype_name(actual));
+    }
+  }
+  return OK;
+}
+
 static Status attach_regions(Inliner *inliner, Op *op) {
   Module *module = op->parent->module;
   // An op that picks one of its regions takes the choice as an extra, first operand.
-  int first = op->operand_count - (int)attrs_get(op->attrs, "Tin")->list.count;
-  first = attrs_find(op->attrs, "Tin") ? first : 0;
+  int first = attrs_find(op->attrs, "Tin") ? 1 : 0;
   Vector(Region *) regions = {0};
   for (size_t i = 0; i < op->attrs.count; i++) {
     AttrList items = attr_items(&op->attrs.items[i].value);
     for (size_t j = 0; j < items.count && items.items[j].kind == ATTR_FUNCTION; j++) {
       Region *body = NULL;
       TRY(take_body(inliner, module, items.items[j].function, &body));
-      TRY(status_at_node(check_arguments(op, first, body), op->location, op->name));
+      TRY(check_arguments(op, first, body));
+      TRY(check_results(op, op->attrs.items[i].name, body));
       Builder builder = builder_before(op, NULL);
       Region *copy = build_region_copy(&builder, body);
       TRY(builder.status);
@@ -134,7 +155,7 @@ static Status inline_calls(Inliner *inliner, Region *region) {
         TRY(inline_calls(inliner, op->regions[i]));
       }
     } else if (traits & OP_HAS_REGIONS) {
-      TRY(attach_regions(inliner, op));
+      TRY(status_at_node(attach_regions(inliner, op), op->location, op->name));
     }
   }
   return OK;
