@@ -1,0 +1,142 @@
+// tenon.h: running a signature, and its outputs.
+#include <string.h>
+
+#include "api/tenon_types.h"
+#include "base/memory.h"
+
+enum {
+  // Runs with no more inputs than this keep their lists on the stack.
+  SHORT_LIST_LENGTH = 32
+};
+
+// One allocation: this, the fetches, their public views, and then a copy of their names, since
+// outputs may outlive the model.
+typedef struct Results {
+  TenonOutputs outputs;
+  Arena arena; // For the TenonStrings.
+  Tensor fetches[];
+} Results;
+
+Status tensor_publish(const char *name, const Tensor *tensor, Arena *arena, TenonTensor *view) {
+  const Shape *shape = &tensor->shape;
+  *view = (TenonTensor){name, (TenonDType)tensor->dtype, shape->rank, shape->dims, tensor->data};
+  if (dtype_is_plain(tensor->dtype)) {
+    return OK;
+  }
+  if (tensor->dtype != DTYPE_STRING) {
+    return status_unimplemented("'%s' is a %s, which cannot leave or enter a model", name,
+                                dtype_name(tensor->dtype));
+  }
+  size_t count = tensor_element_count(tensor);
+  TenonString *strings = arena_new_array(arena, TenonString, count);
+  TRY(arena_status(arena));
+  for (size_t i = 0; i < count; i++) {
+    Text text = tensor_get_text(tensor, i);
+    strings[i] = (TenonString){text.data, text.size};
+  }
+  view->data = strings;
+  return OK;
+}
+
+const Tensor *outputs_tensor(const TenonOutputs *outputs, int index) {
+  return &((const Results *)outputs)->fetches[index];
+}
+
+static Status publish(Results *results, Text names) {
+  int count = results->outputs.count;
+  TenonTensor *views = (TenonTensor *)(results->fetches + count);
+  const char *name = memcpy(views + count, names.data, names.size);
+  results->outputs.tensors = views;
+  for (int i = 0; i < count; i++) {
+    TRY(tensor_publish(name, &results->fetches[i], &results->arena, &views[i]));
+    name += strlen(name) + 1;
+  }
+  return OK;
+}
+
+static Status fetch_outputs(EntryPoint *entry_point, const Tensor *const *feeds, Profile *profile,
+                            TenonOutputs **outputs) {
+  Callable *callable = NULL;
+  TRY(entry_point_callable(entry_point, &callable));
+  int count = entry_point->signature.output_count;
+  Results *results =
+      memory_allocate(sizeof *results + (size_t)count * (sizeof(Tensor) + sizeof(TenonTensor)) +
+                      entry_point->output_names.size);
+  if (!results) {
+    return status_out_of_memory();
+  }
+  *results = (Results){0};
+  Status status = callable_run(callable, feeds, results->fetches, profile);
+  if (!failed(status)) {
+    results->outputs.count = count;
+    status = publish(results, entry_point->output_names);
+  }
+  if (failed(status)) {
+    tenon_outputs_free(&results->outputs);
+    return status;
+  }
+  *outputs = &results->outputs;
+  return OK;
+}
+
+static Status run(EntryPoint *entry_point, const TenonRunOptions *given, const TenonTensor *inputs,
+                  int input_count, Arena *arena, TenonOutputs **outputs) {
+  if (!entry_point) {
+    return status_invalid("the signature is NULL");
+  }
+  TenonRunOptions options = {0};
+  TRY(options_read(given, &options, sizeof options));
+
+  Tensor little_storage[SHORT_LIST_LENGTH];
+  const Tensor *few_feeds[SHORT_LIST_LENGTH];
+  Tensor *storage = little_storage;
+  const Tensor **feeds = few_feeds;
+  int feed_count = entry_point->signature.input_count;
+  if (feed_count > SHORT_LIST_LENGTH) {
+    storage = arena_new_array(arena, Tensor, feed_count);
+    feeds = arena_new_array(arena, const Tensor *, feed_count);
+    TRY(arena_status(arena));
+  }
+  TRY(entry_point_bind(entry_point, inputs, input_count, arena, storage, feeds));
+  Profile *profile = options.profile ? &options.profile->profile : NULL;
+  return fetch_outputs(entry_point, feeds, profile, outputs);
+}
+
+TenonStatus *tenon_signature_run(const TenonSignature *signature, const TenonRunOptions *options,
+                                 const TenonTensor *inputs, int input_count,
+                                 TenonOutputs **outputs) {
+  *outputs = NULL;
+  Arena arena = {0};
+  Status status = run((EntryPoint *)signature, options, inputs, input_count, &arena, outputs);
+  arena_free(&arena);
+  return status_to_public(status);
+}
+
+TenonStatus *tenon_model_run(TenonModel *model, const char *signature_name,
+                             const TenonTensor *inputs, int input_count, TenonOutputs **outputs) {
+  *outputs = NULL;
+  const TenonSignature *signature = NULL;
+  TenonStatus *status = tenon_model_find_signature(model, signature_name, &signature);
+  return status ? status : tenon_signature_run(signature, NULL, inputs, input_count, outputs);
+}
+
+const TenonTensor *tenon_outputs_find(const TenonOutputs *outputs, const char *name) {
+  for (int i = 0; outputs && i < outputs->count; i++) {
+    if (strcmp(outputs->tensors[i].name, name) == 0) {
+      return &outputs->tensors[i];
+    }
+  }
+  return NULL;
+}
+
+void tenon_outputs_free(TenonOutputs *outputs) {
+  Results *results = (Results *)outputs;
+  if (!results) {
+    return;
+  }
+  for (int i = 0; i < outputs->count; i++) {
+    tensor_release(&results->fetches[i]);
+  }
+  arena_free(&results->arena);
+  memory_free(results);
+}

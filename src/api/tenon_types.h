@@ -1,0 +1,63 @@
+// What stands behind the handles of tenon.h, for the files that implement it.
+#pragma once
+
+#include <pthread.h>
+
+#include "runtime/session.h"
+#include "tenon.h"
+
+// A TenonStatus is a Failure.
+static inline TenonStatus *status_to_public(Status status) {
+  return (TenonStatus *)status.failure;
+}
+
+static inline Status status_from_public(const TenonStatus *status) {
+  return (Status){(Failure *)status};
+}
+
+// Copies a caller's options, which may be NULL or come from another version of the header, over
+// zeroed ones of `size` bytes.
+Status options_read(const void *given, void *options, size_t size);
+
+// The public view of a tensor. For strings, it needs the arena too.
+Status tensor_publish(const char *name, const Tensor *tensor, Arena *arena, TenonTensor *view);
+
+// The tensor behind one of the views in `outputs`.
+const Tensor *outputs_tensor(const TenonOutputs *outputs, int index);
+
+typedef struct EntryPoint {
+  TenonSignature signature; // First, so that users' pointers to it lead here.
+  TenonModel *model;
+  const ModelSignature *source;
+  GraphRequest request;
+  Text output_names; // One after another, each with its terminator.
+  _Atomic(Callable *) callable;
+  const char *const *missing_ops;
+} EntryPoint;
+
+struct TenonModel {
+  SavedModel *saved_model;
+  Session *session;
+  EntryPoint *entry_points;
+  pthread_mutex_t lock; // Guards the arena and each `missing_ops`, once the model is loaded.
+  Arena arena;
+};
+
+struct TenonProfile {
+  Profile profile;
+  TenonStep step; // The one that was last asked for.
+};
+
+// Reads a model but does not set it up, so that even one that cannot run can be described.
+Status model_open(const char *path, const TenonModelOptions *options, TenonModel **model);
+
+// Made on first use, so that a signature that cannot run does not hinder the others.
+Status entry_point_callable(EntryPoint *entry_point, Callable **callable);
+
+// The position of the input of this name, or a failure that lists the names that exist.
+Status signature_find_input(const TenonSignature *signature, const char *name, int *position);
+
+// Checks inputs against their signature, and fills `feeds`, in its order, with views of them in
+// `storage`. Both have room for the signature's inputs. Most calls leave `arena` untouched.
+Status entry_point_bind(const EntryPoint *entry_point, const TenonTensor *inputs, int input_count,
+                        Arena *arena, Tensor *storage, const Tensor **feeds);

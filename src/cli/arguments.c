@@ -1,0 +1,167 @@
+// Parsing and describing the options of the commands.
+#include "cli/arguments.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+
+typedef struct Option {
+  OptionFlag flag;
+  char letter; // Zero if it has no short form.
+  const char *name;
+  const char *value; // NULL if it takes none.
+  const char *help;
+} Option;
+
+static const Option options[] = {
+    {OPTION_INPUT, 'i', "input", "KEY=VALUE",
+     "a .npy file, or a literal: 3.5, [[1,2],[3,4]], '\"text\"'"},
+    {OPTION_OUTPUT_DIR, 'o', "output-dir", "DIR", "write each output to DIR/KEY.npy"},
+    {OPTION_SHAPE, 0, "shape", "KEY=D,D,...", "the shape of a generated input"},
+    {OPTION_SECONDS, 0, "seconds", "S", "how long to keep calling (default: 1)"},
+    {OPTION_PROFILE, 0, "profile", NULL, "also time each step"},
+    {OPTION_SIGNATURE, 's', "signature", "NAME", "which signature to use"},
+    {OPTION_TAGS, 0, "tags", "TAG,...", "which meta graph to load (default: serve)"},
+    {OPTION_THREADS, 't', "threads", "N", "how many threads to use (default: one a processor)"},
+    {OPTION_HELP, 'h', "help", NULL, "print this text"},
+};
+
+// What getopt_long returns for an option.
+static int option_code(const Option *option) {
+  return option->letter ? option->letter : UCHAR_MAX + 1 + (int)(option - options);
+}
+
+static Status parse_tags(Arena *arena, const char *value, TenonModelOptions *model_options) {
+  Words tags = {0};
+  Text rest = text_from(value);
+  do {
+    vector_push(arena, &tags, text_copy(arena, text_trim(text_split(&rest, ','))));
+  } while (rest.size > 0);
+  model_options->tags = tags.items;
+  model_options->tag_count = (int)tags.count;
+  return arena_status(arena);
+}
+
+static Status parse_threads(const char *value, int *thread_count) {
+  int64_t count = 0;
+  if (!text_to_integer(text_from(value), &count) || count < 1 || count > INT_MAX) {
+    return status_invalid("--threads takes a whole number from 1 up, not '%s'", value);
+  }
+  *thread_count = (int)count;
+  return OK;
+}
+
+static Status parse_seconds(const char *value, double *seconds) {
+  if (!text_to_real(text_from(value), seconds) || !isfinite(*seconds) || *seconds < 0) {
+    return status_invalid("--seconds takes a number from 0 up, not '%s'", value);
+  }
+  return OK;
+}
+
+static Status apply(OptionFlag flag, const char *value, Arena *arena, Arguments *arguments) {
+  switch (flag) {
+  case OPTION_TAGS:
+    return parse_tags(arena, value, &arguments->model_options);
+  case OPTION_THREADS:
+    return parse_threads(value, &arguments->model_options.thread_count);
+  case OPTION_SECONDS:
+    return parse_seconds(value, &arguments->seconds);
+  case OPTION_SIGNATURE:
+    arguments->signature = value;
+    break;
+  case OPTION_OUTPUT_DIR:
+    arguments->output_folder = value;
+    return value[0] ? OK : status_invalid("--output-dir needs the name of a folder");
+  case OPTION_INPUT:
+    vector_push(arena, &arguments->inputs, value);
+    break;
+  case OPTION_SHAPE:
+    vector_push(arena, &arguments->shapes, value);
+    break;
+  case OPTION_PROFILE:
+    arguments->wants_profile = true;
+    break;
+  case OPTION_HELP:
+    arguments->wants_help = true;
+    break;
+  }
+  return arena_status(arena);
+}
+
+static const Option *option_with_code(int code) {
+  for (size_t i = 0; i < COUNT_OF(options); i++) {
+    if (option_code(&options[i]) == code) {
+      return &options[i];
+    }
+  }
+  return NULL;
+}
+
+// Explains the `code` with which getopt_long has just refused a word.
+static Status refuse_option(int code, unsigned accepted, char **words) {
+  const Option *option = option_with_code(optopt);
+  if (option && (option->flag & accepted)) {
+    return status_invalid("--%s %s", option->name,
+                          code == ':' ? "needs a value" : "takes no value");
+  }
+  return optopt ? status_invalid("'%s' has no option '-%c'", words[0], optopt)
+                : status_invalid("'%s' has no option '%s'", words[0], words[optind - 1]);
+}
+
+static Status parse_options(Arena *arena, unsigned accepted, int count, char **words,
+                            Arguments *arguments) {
+  struct option long_forms[COUNT_OF(options) + 1] = {0};
+  struct option *next = long_forms;
+  TextBuilder short_forms = {.arena = arena};
+  text_append(&short_forms, text_from(":"));
+  for (size_t i = 0; i < COUNT_OF(options); i++) {
+    const Option *option = &options[i];
+    if (option->flag & accepted) {
+      int has_value = option->value ? required_argument : no_argument;
+      *next++ = (struct option){option->name, has_value, NULL, option_code(option)};
+      if (option->letter) {
+        text_append_format(&short_forms, "%c%s", option->letter, option->value ? ":" : "");
+      }
+    }
+  }
+  TRY(arena_status(arena));
+  int code = 0;
+  while ((code = getopt_long(count, words, text_built(&short_forms), long_forms, NULL)) != -1) {
+    const Option *option = option_with_code(code);
+    TRY(option ? apply(option->flag, optarg, arena, arguments)
+               : refuse_option(code, accepted, words));
+  }
+  return OK;
+}
+
+Status arguments_parse(Arena *arena, unsigned accepted, int count, char **words,
+                       Arguments *arguments) {
+  *arguments = (Arguments){.model_options.size = sizeof(TenonModelOptions), .seconds = 1};
+  TRY(parse_options(arena, accepted, count, words, arguments));
+  if (arguments->wants_help) {
+    return OK;
+  }
+  if (optind == count) {
+    return status_invalid("'%s' needs a model", words[0]);
+  }
+  if (optind + 1 < count) {
+    return status_invalid("'%s' takes one model, but '%s' follows '%s'", words[0],
+                          words[optind + 1], words[optind]);
+  }
+  arguments->model_path = words[optind];
+  return OK;
+}
+
+void arguments_print_help(unsigned accepted) {
+  for (size_t i = 0; i < COUNT_OF(options); i++) {
+    const Option *option = &options[i];
+    if (option->flag & accepted) {
+      char short_form[] = {'-', option->letter, ',', '\0'};
+      char long_form[32];
+      snprintf(long_form, sizeof long_form, "--%s %s", option->name,
+               option->value ? option->value : "");
+      printf("  %-3s %-20s %s\n", option->letter ? short_form : "", long_form, option->help);
+    }
+  }
+}

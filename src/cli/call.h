@@ -1,0 +1,24 @@
+// A loaded model and the inputs for one of its signatures, as `run` and `bench` both need them.
+#pragma once
+
+#include "cli/arguments.h"
+
+// All of it lives in the arena.
+typedef struct Call {
+  TenonModel *model;
+  const TenonSignature *signature;
+  Vector(TenonTensor) inputs;
+} Call;
+
+// Loads the model and finds the signature.
+Status call_open(const Arguments *arguments, Arena *arena, Call *call);
+
+// Adds an input for each "KEY=VALUE". The key may be left out if there is only one.
+Status call_read_inputs(Call *call, const Words *assignments, Arena *arena);
+
+// Makes up the inputs that are still missing, in the shapes that "KEY=D,D,..." give, or else with
+// each unknown dimension as 1. Floats are spread over [0, 1), and integers are 1.
+Status call_generate_inputs(Call *call, const Words *shapes, Arena *arena);
+
+// The caller frees the outputs. `profile` may be NULL.
+Status call_run(const Call *call, TenonProfile *profile, TenonOutputs **outputs);

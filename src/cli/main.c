@@ -1,0 +1,110 @@
+// The `tenon` program: picks a command, and turns its outcome into a message and an exit code.
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+typedef enum ExitCode {
+  EXIT_DONE = 0,
+  EXIT_FAILED = 1,
+  EXIT_MISUSED = 2,
+} ExitCode;
+
+enum {
+  COMMON_OPTIONS = OPTION_SIGNATURE | OPTION_TAGS | OPTION_THREADS | OPTION_HELP
+};
+
+typedef struct Command {
+  const char *name;
+  const char *summary;
+  unsigned options;
+  Status (*run)(const Arguments *arguments, Arena *arena);
+} Command;
+
+static const Command commands[] = {
+    {"inspect", "List the signatures of a model, and the ops that have no kernel.", COMMON_OPTIONS,
+     command_inspect},
+    {"run", "Run a model once, and print or save its outputs.",
+     COMMON_OPTIONS | OPTION_INPUT | OPTION_OUTPUT_DIR, command_run},
+    {"bench", "Time a model. Inputs that are not given are generated.",
+     COMMON_OPTIONS | OPTION_INPUT | OPTION_SHAPE | OPTION_SECONDS | OPTION_PROFILE, command_bench},
+};
+
+static void print_overview(FILE *stream) {
+  fputs("Usage: tenon COMMAND MODEL [OPTION...]\n\n"
+        "MODEL is a TensorFlow SavedModel folder or a frozen graph.\n\n",
+        stream);
+  for (size_t i = 0; i < COUNT_OF(commands); i++) {
+    fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
+  }
+  fputs("\n'tenon COMMAND --help' lists the options, and 'tenon --version' gives the version.\n",
+        stream);
+}
+
+// Prints and frees a failure, and then gives `code`.
+static ExitCode report(Status status, ExitCode code, Arena *arena) {
+  if (!failed(status)) {
+    return EXIT_DONE;
+  }
+  fflush(stdout);
+  fprintf(stderr, "tenon: %s\n", terminal_escape(arena, status_message(status)));
+  status_free(status);
+  return code;
+}
+
+static ExitCode run_command(const Command *command, int count, char **words, Arena *arena) {
+  Arguments arguments;
+  Status status = arguments_parse(arena, command->options, count, words, &arguments);
+  if (failed(status)) {
+    report(status, EXIT_MISUSED, arena);
+    fprintf(stderr, "See 'tenon %s --help'.\n", command->name);
+    return EXIT_MISUSED;
+  }
+  if (arguments.wants_help) {
+    printf("Usage: tenon %s MODEL [OPTION...]\n\n%s\n\n", command->name, command->summary);
+    arguments_print_help(command->options);
+    return EXIT_DONE;
+  }
+  status = command->run(&arguments, arena);
+  return report(status_first(status, arena_status(arena)), EXIT_FAILED, arena);
+}
+
+static ExitCode dispatch(int count, char **words, Arena *arena) {
+  if (count < 1) {
+    print_overview(stderr);
+    return EXIT_MISUSED;
+  }
+  Text name = text_from(words[0]);
+  if (text_is(name, "--help") || text_is(name, "-h") || text_is(name, "help")) {
+    print_overview(stdout);
+    return EXIT_DONE;
+  }
+  if (text_is(name, "--version")) {
+    printf("tenon %s\n", tenon_version());
+    return EXIT_DONE;
+  }
+  TextBuilder names = {.arena = arena};
+  for (size_t i = 0; i < COUNT_OF(commands); i++) {
+    if (text_is(name, commands[i].name)) {
+      return run_command(&commands[i], count, words, arena);
+    }
+    text_append_listed(&names, text_from(commands[i].name));
+  }
+  return report(
+      status_invalid("there is no command '%s'; there are %s", words[0], text_built(&names)),
+      EXIT_MISUSED, arena);
+}
+
+int main(int count, char **words) {
+  // The locale decides which characters are printable. Numbers stay as C writes them.
+  setlocale(LC_CTYPE, "");
+  Arena arena = {0};
+  ExitCode code = dispatch(count - 1, words + 1, &arena);
+  if (code == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
+    code = report(status_from_errno(errno, "cannot write the output"), EXIT_FAILED, &arena);
+  }
+  arena_free(&arena);
+  return (int)code;
+}

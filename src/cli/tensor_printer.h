@@ -1,0 +1,8 @@
+// Showing the elements of a tensor.
+#pragma once
+
+#include "tensor/tensor.h"
+
+// As nested lists, one row to a line, with as many digits as tell a float from its neighbours.
+// A large tensor shows only the ends of each axis.
+void tensor_print(const Tensor *tensor, Arena *arena);
