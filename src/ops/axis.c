@@ -1,6 +1,7 @@
 // Reading axis operands, and adding and removing axes.
 #include "ops/axis.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 Status axis_infer(Inference *inference, int index, int rank, int *axis) {
@@ -29,4 +30,13 @@ void axis_remove(Shape *shape, int axis) {
   shape->rank--;
   memmove(shape->dims + axis, shape->dims + axis + 1,
           (size_t)(shape->rank - axis) * sizeof *shape->dims);
+}
+
+Status axis_divide(int64_t *dim, int64_t block_size) {
+  if (dim_is_known(*dim) && *dim % block_size != 0) {
+    return status_invalid("a dimension of %" PRId64 " does not divide into blocks of %" PRId64,
+                          *dim, block_size);
+  }
+  *dim = dim_is_known(*dim) || block_size == 1 ? *dim / block_size : DIM_UNKNOWN;
+  return OK;
 }

@@ -18,3 +18,6 @@ static inline int axis_from_start(int64_t axis, int rank) {
 
 Status axis_insert(Shape *shape, int axis, int64_t dim);
 void axis_remove(Shape *shape, int axis);
+
+// Replaces a dimension by its number of blocks of a positive size, which must be whole.
+Status axis_divide(int64_t *dim, int64_t block_size);

@@ -308,6 +308,15 @@ static const OpRecord records[] = {
         .simplify = simplify_ensure_shape,
     },
     {
+        // No op changes a tensor that another can still read, so the copy need not be made.
+        .name = "DeepCopy",
+        .inputs = "x: T",
+        .outputs = "y: T",
+        .attributes = "T: type",
+        .traits = OP_IS_VIEW,
+        .infer = infer_like_first_input,
+    },
+    {
         .name = "Bitcast",
         .inputs = "input: T",
         .outputs = "output: type",
