@@ -58,3 +58,14 @@ bool widen_op(Builder *builder, Op *op, DTypeSet narrow, DType wide) {
   builder_replace(builder, op, (Values){values, op->result_count});
   return true;
 }
+
+void simplify_by_widening(Builder *builder, Op *op) {
+  widen_to_float32(builder, op);
+}
+
+Status require_widened(DType dtype) {
+  if (dtype == DTYPE_FLOAT16 || dtype == DTYPE_BFLOAT16) {
+    return status_unimplemented("the kernel takes %s only through a cast", dtype_name(dtype));
+  }
+  return OK;
+}

@@ -12,5 +12,11 @@ static inline bool widen_to_float32(Builder *builder, Op *op) {
   return widen_op(builder, op, DTYPE_BIT(FLOAT16) | DTYPE_BIT(BFLOAT16), DTYPE_FLOAT32);
 }
 
+// The whole `simplify` of an op whose kernel has no loops for float16 and bfloat16.
+void simplify_by_widening(Builder *builder, Op *op);
+
+// For such a kernel, which can still meet those dtypes when it is called without the rewrite.
+Status require_widened(DType dtype);
+
 // `value` itself if it has the dtype already, and otherwise a Cast.
 Value *build_cast(Builder *builder, Value *value, DType dtype);
