@@ -1,6 +1,7 @@
 // Updating a run of elements in place, which is what scatter and segment ops do at each index.
 #pragma once
 
+#include "kernels/dispatch.h"
 #include "tensor/dtype.h"
 
 typedef enum Combination {
@@ -19,7 +20,15 @@ typedef enum Combination {
 // around.
 typedef void CombineKernel(void *target, const void *source, size_t count);
 
+typedef struct CombineKernels {
+  CombineKernel *kernels[DTYPE_COUNT][COMBINATION_COUNT];
+} CombineKernels;
+
+SIMD_DECLARE(CombineKernels, combine_kernels);
+
 // Takes integers, floats and complex numbers; the last have no minimum or maximum. For booleans,
 // adding and the maximum are "or", multiplying and the minimum are "and". Anything else gives
 // NULL. Look it up once, outside any loop.
-CombineKernel *combine_find(Combination combination, DType dtype);
+static inline CombineKernel *combine_find(Combination combination, DType dtype) {
+  return SIMD_SELECT(combine_kernels)->kernels[dtype][combination];
+}

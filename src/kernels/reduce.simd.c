@@ -1,0 +1,242 @@
+// The inner loops of reductions: by hand for floats, whose order of operations matters, and left to
+// the compiler for the rest.
+#include "kernels/reduce_table.h"
+
+#include "kernels/arithmetic.h"
+#include "kernels/simd.h"
+
+// Doubles travel as pairs of floats, since loads, stores and shuffles do not look at the bits.
+// Counts and strides in the vector loops are in floats.
+typedef struct Reducer {
+  Floats (*combine)(Floats a, Floats b);
+  Floats identity;
+  bool is_double;
+} Reducer;
+
+enum {
+  // Two pipes with a latency of two to four cycles, and still cheap to merge on short rows.
+  ACCUMULATORS = 4,
+  // A long row is summed in blocks of this many floats, so that no sum has many terms.
+  ROW_BLOCK = 32 * ACCUMULATORS * FLOAT_LANES,
+  // The rows that a pass over the columns takes in at once.
+  COLUMN_DEPTH = 8,
+};
+
+#define FOUR_LANES(first, distance)                                                                \
+  (first) ^ (distance), ((first) + 1) ^ (distance), ((first) + 2) ^ (distance),                    \
+      ((first) + 3) ^ (distance)
+#if SIMD_BYTES == 64
+#define LANES(d) FOUR_LANES(0, d), FOUR_LANES(4, d), FOUR_LANES(8, d), FOUR_LANES(12, d)
+#elif SIMD_BYTES == 32
+#define LANES(d) FOUR_LANES(0, d), FOUR_LANES(4, d)
+#else
+#define LANES(d) FOUR_LANES(0, d)
+#endif
+#define SWAP_LANES(vector, distance)                                                               \
+  __builtin_shufflevector(vector, vector, LANES((distance) % FLOAT_LANES))
+
+// Leaves the reduction of all elements in the first.
+static ALWAYS_INLINE Floats fold_lanes(Reducer reducer, Floats vector) {
+  if (FLOAT_LANES > 8) {
+    vector = reducer.combine(vector, SWAP_LANES(vector, 8));
+  }
+  if (FLOAT_LANES > 4) {
+    vector = reducer.combine(vector, SWAP_LANES(vector, 4));
+  }
+  vector = reducer.combine(vector, SWAP_LANES(vector, 2));
+  return reducer.is_double ? vector : reducer.combine(vector, SWAP_LANES(vector, 1));
+}
+
+// `count` is a positive multiple of the floats in all accumulators.
+static ALWAYS_INLINE Floats reduce_block(Reducer reducer, const float *input, size_t count) {
+  const size_t step = (size_t)ACCUMULATORS * FLOAT_LANES;
+  Floats parts[ACCUMULATORS];
+  UNROLLED
+  for (size_t part = 0; part < ACCUMULATORS; part++) {
+    parts[part] = floats_load(input + part * FLOAT_LANES);
+  }
+  for (size_t done = step; done < count; done += step) {
+    UNROLLED
+    for (size_t part = 0; part < ACCUMULATORS; part++) {
+      parts[part] = reducer.combine(parts[part], floats_load(input + done + part * FLOAT_LANES));
+    }
+  }
+  return reducer.combine(reducer.combine(parts[0], parts[1]), reducer.combine(parts[2], parts[3]));
+}
+
+static ALWAYS_INLINE void reduce_rows(Reducer reducer, float *output, const float *input,
+                                      size_t rows, size_t length, size_t row_stride) {
+  const size_t width = reducer.is_double ? 2 : 1;
+  const size_t in_blocks = length - length % ((size_t)ACCUMULATORS * FLOAT_LANES);
+  const size_t left = length % FLOAT_LANES;
+  const Int32s is_left = (Int32s){LANES(0)} < (int32_t)left;
+  for (size_t row = 0; row < rows; row++) {
+    const float *values = input + row * row_stride;
+    Floats total = reducer.identity;
+    if (left) {
+      total = floats_select(is_left, floats_load_first(values + length - left, left), total);
+    }
+    for (size_t done = in_blocks; done < length - left; done += FLOAT_LANES) {
+      total = reducer.combine(total, floats_load(values + done));
+    }
+    for (size_t done = 0; done < in_blocks; done += ROW_BLOCK) {
+      Floats block = reduce_block(reducer, values + done, MIN(ROW_BLOCK, in_blocks - done));
+      total = reducer.combine(total, block);
+    }
+    total = fold_lanes(reducer, total);
+    memcpy(output + row * width, &total, width * sizeof(float));
+  }
+}
+
+static ALWAYS_INLINE Floats load_lanes(const float *source, size_t count) {
+  return count == FLOAT_LANES ? floats_load(source) : floats_load_first(source, count);
+}
+
+// Takes `depth` rows into `count` columns of the output.
+static ALWAYS_INLINE void absorb_strip(Reducer reducer, float *output, const float *input,
+                                       size_t depth, size_t count, size_t row_stride) {
+  Floats part = load_lanes(input, count);
+  UNROLLED
+  for (size_t row = 1; row < depth; row++) {
+    part = reducer.combine(part, load_lanes(input + row * row_stride, count));
+  }
+  Floats total = reducer.combine(load_lanes(output, count), part);
+  if (count == FLOAT_LANES) {
+    floats_store(output, total);
+  } else {
+    floats_store_first(output, total, count);
+  }
+}
+
+static ALWAYS_INLINE void absorb_rows(Reducer reducer, float *output, const float *input,
+                                      size_t depth, size_t columns, size_t row_stride) {
+  size_t done = 0;
+  for (; done + FLOAT_LANES <= columns; done += FLOAT_LANES) {
+    absorb_strip(reducer, output + done, input + done, depth, FLOAT_LANES, row_stride);
+  }
+  if (done < columns) {
+    absorb_strip(reducer, output + done, input + done, depth, columns % FLOAT_LANES, row_stride);
+  }
+}
+
+// Goes through memory in order, a few rows at a time, while the output stays in the cache.
+static ALWAYS_INLINE void reduce_columns(Reducer reducer, float *output, const float *input,
+                                         size_t rows, size_t columns, size_t row_stride) {
+  size_t done = 0;
+  for (; done + FLOAT_LANES <= columns; done += FLOAT_LANES) {
+    floats_store(output + done, reducer.identity);
+  }
+  floats_store_first(output + done, reducer.identity, columns - done);
+  size_t row = 0;
+  for (; row + COLUMN_DEPTH <= rows; row += COLUMN_DEPTH) {
+    absorb_rows(reducer, output, input + row * row_stride, COLUMN_DEPTH, columns, row_stride);
+  }
+  for (; row < rows; row++) {
+    absorb_rows(reducer, output, input + row * row_stride, 1, columns, row_stride);
+  }
+}
+
+// These keep a NaN in `a` only. Setting every bit where `b` is one makes another.
+static ALWAYS_INLINE Floats min_of_Floats(Floats a, Floats b) {
+  return (Floats)((Int32s)floats_at_most(a, b) | (b != b));
+}
+
+static ALWAYS_INLINE Floats max_of_Floats(Floats a, Floats b) {
+  return (Floats)((Int32s)floats_at_least(a, b) | (b != b));
+}
+
+static ALWAYS_INLINE Floats min_of_Doubles(Doubles a, Doubles b) {
+  return floats_select((Int32s)((b < a) | (b != b)), (Floats)b, (Floats)a);
+}
+
+static ALWAYS_INLINE Floats max_of_Doubles(Doubles a, Doubles b) {
+  return floats_select((Int32s)((b > a) | (b != b)), (Floats)b, (Floats)a);
+}
+
+#define DEFINE_VECTOR_KERNELS(name, Vector, start, expression)                                     \
+  static ALWAYS_INLINE Floats combine_##name(Floats a_bits, Floats b_bits) {                       \
+    Vector a = (Vector)a_bits;                                                                     \
+    Vector b = (Vector)b_bits;                                                                     \
+    return (Floats)(expression);                                                                   \
+  }                                                                                                \
+  DEFINE_VECTOR_KERNEL(rows, name, Vector, start)                                                  \
+  DEFINE_VECTOR_KERNEL(columns, name, Vector, start)
+
+#define DEFINE_VECTOR_KERNEL(form, name, Vector, start)                                            \
+  static void form##_##name(void *output, const void *input, size_t rows, size_t length,           \
+                            size_t row_stride) {                                                   \
+    const size_t width = sizeof((Vector){0}[0]) / sizeof(float);                                   \
+    Reducer reducer = {combine_##name, (Floats)((Vector){0} + (start)), width == 2};               \
+    reduce_##form(reducer, output, input, rows, width *length, width *row_stride);                 \
+  }
+
+#define DEFINE_FLOAT_KERNELS(NAME, Vector)                                                         \
+  DEFINE_VECTOR_KERNELS(add_##NAME, Vector, 0, a + b)                                              \
+  DEFINE_VECTOR_KERNELS(multiply_##NAME, Vector, 1, (a) * (b))                                     \
+  DEFINE_VECTOR_KERNELS(min_##NAME, Vector, INFINITY, min_of_##Vector(a, b))                       \
+  DEFINE_VECTOR_KERNELS(max_##NAME, Vector, -INFINITY, max_of_##Vector(a, b))
+
+DEFINE_FLOAT_KERNELS(FLOAT32, Floats)
+DEFINE_FLOAT_KERNELS(FLOAT64, Doubles)
+
+#define DEFINE_PLAIN_KERNELS(name, Number, start, combine)                                         \
+  static void rows_##name(void *output, const void *input, size_t rows, size_t length,             \
+                          size_t row_stride) {                                                     \
+    for (size_t row = 0; row < rows; row++) {                                                      \
+      Number total = (start);                                                                      \
+      for (size_t i = 0; i < length; i++) {                                                        \
+        total = combine(total, ((const Number *)input)[row * row_stride + i]);                     \
+      }                                                                                            \
+      ((Number *)output)[row] = total;                                                             \
+    }                                                                                              \
+  }                                                                                                \
+  static void columns_##name(void *restrict output, const void *restrict input, size_t rows,       \
+                             size_t columns, size_t row_stride) {                                  \
+    __auto_type totals = (Number *)output;                                                         \
+    for (size_t i = 0; i < columns; i++) {                                                         \
+      totals[i] = (start);                                                                         \
+    }                                                                                              \
+    for (size_t row = 0; row < rows; row++) {                                                      \
+      for (size_t i = 0; i < columns; i++) {                                                       \
+        totals[i] = combine(totals[i], ((const Number *)input)[row * row_stride + i]);             \
+      }                                                                                            \
+    }                                                                                              \
+  }
+
+#define DEFINE_ARITHMETIC_KERNELS(NAME, Number, ...)                                               \
+  DEFINE_PLAIN_KERNELS(add_##NAME, Number, 0, add_##NAME)                                          \
+  DEFINE_PLAIN_KERNELS(multiply_##NAME, Number, 1, multiply_##NAME)
+
+#define DEFINE_EXTREME_KERNELS(NAME, Number, lowest, highest)                                      \
+  DEFINE_PLAIN_KERNELS(min_##NAME, Number, highest, min_##NAME)                                    \
+  DEFINE_PLAIN_KERNELS(max_##NAME, Number, lowest, max_##NAME)
+
+// Signed integers wrap around just as unsigned ones do, and share their sums and products.
+DEFINE_ARITHMETIC_KERNELS(UINT8, uint8_t, )
+DEFINE_ARITHMETIC_KERNELS(UINT16, uint16_t, )
+DEFINE_ARITHMETIC_KERNELS(UINT32, uint32_t, )
+DEFINE_ARITHMETIC_KERNELS(UINT64, uint64_t, )
+COMPLEX_TYPES(DEFINE_ARITHMETIC_KERNELS)
+INTEGER_TYPES(DEFINE_EXTREME_KERNELS)
+DEFINE_PLAIN_KERNELS(min_BOOL, uint8_t, true, min_UINT8)
+
+#define PAIR(name)                                                                                 \
+  { rows_##name, columns_##name }
+#define ARITHMETIC(NAME) [REDUCE_SUM] = PAIR(add_##NAME), [REDUCE_PRODUCT] = PAIR(multiply_##NAME)
+#define EXTREMES(NAME) [REDUCE_MIN] = PAIR(min_##NAME), [REDUCE_MAX] = PAIR(max_##NAME)
+
+const ReduceKernels SIMD_NAME(reduce_kernels) = {{
+    [DTYPE_FLOAT32] = {ARITHMETIC(FLOAT32), EXTREMES(FLOAT32)},
+    [DTYPE_FLOAT64] = {ARITHMETIC(FLOAT64), EXTREMES(FLOAT64)},
+    [DTYPE_INT8] = {ARITHMETIC(UINT8), EXTREMES(INT8)},
+    [DTYPE_INT16] = {ARITHMETIC(UINT16), EXTREMES(INT16)},
+    [DTYPE_INT32] = {ARITHMETIC(UINT32), EXTREMES(INT32)},
+    [DTYPE_INT64] = {ARITHMETIC(UINT64), EXTREMES(INT64)},
+    [DTYPE_UINT8] = {ARITHMETIC(UINT8), EXTREMES(UINT8)},
+    [DTYPE_UINT16] = {ARITHMETIC(UINT16), EXTREMES(UINT16)},
+    [DTYPE_UINT32] = {ARITHMETIC(UINT32), EXTREMES(UINT32)},
+    [DTYPE_UINT64] = {ARITHMETIC(UINT64), EXTREMES(UINT64)},
+    [DTYPE_COMPLEX64] = {ARITHMETIC(COMPLEX64)},
+    [DTYPE_COMPLEX128] = {ARITHMETIC(COMPLEX128)},
+    [DTYPE_BOOL] = {[REDUCE_MIN] = PAIR(min_BOOL), [REDUCE_MAX] = PAIR(max_UINT8)},
+}};

@@ -1,0 +1,232 @@
+// Sum, Mean and the other ops that reduce a tensor over some of its axes.
+#include "base/memory.h"
+#include "ir/inference.h"
+#include "kernels/divide.h"
+#include "kernels/reduce.h"
+#include "ops/widen.h"
+
+typedef struct ReductionKind {
+  Reduction reduction;
+  bool is_mean;
+} ReductionKind;
+
+typedef uint32_t AxisSet;
+
+static bool axis_in(int axis, AxisSet axes) {
+  return (axes >> axis) & 1;
+}
+
+static Status read_axes(const Tensor *indices, int rank, AxisSet *axes) {
+  *axes = 0;
+  for (size_t i = 0; i < tensor_element_count(indices); i++) {
+    int axis = 0;
+    TRY(axis_normalize(tensor_get_integer(indices, i), rank, &axis));
+    if (axis_in(axis, *axes)) {
+      return status_invalid("axis %d is reduced twice", axis);
+    }
+    *axes |= (AxisSet)1 << axis;
+  }
+  return OK;
+}
+
+static Status infer_reduction(Inference *inference) {
+  const Shape *input = infer_input(inference, 0);
+  const Tensor *indices = infer_input_value(inference, 1);
+  bool keeps_dims = attrs_get(inference->attrs, "keep_dims")->boolean;
+  Shape *output = infer_output(inference, 0);
+  if (!shape_has_rank(input)) {
+    return OK;
+  }
+  if (!indices) {
+    int64_t count = keeps_dims ? 0 : shape_element_count(infer_input(inference, 1));
+    if (dim_is_known(count) && count <= input->rank) {
+      *output = shape_of_rank(input->rank - (int)count);
+    }
+    return OK;
+  }
+  AxisSet axes = 0;
+  TRY(read_axes(indices, input->rank, &axes));
+  *output = SHAPE_SCALAR;
+  for (int axis = 0; axis < input->rank; axis++) {
+    if (keeps_dims || !axis_in(axis, axes)) {
+      TRY(shape_append(output, axis_in(axis, axes) ? 1 : input->dims[axis]));
+    }
+  }
+  return OK;
+}
+
+// Neighbouring reduced axes go in one pass. Each pass but the last writes to the scratch memory.
+typedef struct ReductionPlan {
+  ReduceProblem passes[SHAPE_MAX_RANK / 2];
+  size_t output_offsets[SHAPE_MAX_RANK / 2];
+  int pass_count;
+  size_t kernel_scratch_offset;
+} ReductionPlan;
+
+static void plan_passes(ReductionPlan *plan, const Shape *shape, AxisSet axes) {
+  size_t outer = 1;
+  for (int axis = 0; axis < shape->rank;) {
+    size_t length = 1;
+    for (; axis < shape->rank && (axis_in(axis, axes) || shape->dims[axis] == 1); axis++) {
+      length *= (size_t)shape->dims[axis];
+    }
+    if (length != 1) {
+      size_t inner = (size_t)shape_product(shape, axis, shape->rank);
+      plan->passes[plan->pass_count++] =
+          (ReduceProblem){.outer = outer, .length = length, .inner = inner};
+    }
+    for (; axis < shape->rank && !axis_in(axis, axes); axis++) {
+      outer *= (size_t)shape->dims[axis];
+    }
+  }
+}
+
+static Status prepare_over_axes(KernelCall *call, AxisSet axes) {
+  const Tensor *input = call->inputs[0];
+  const ReductionKind *kind = call->record->variant;
+  TRY(require_widened(input->dtype));
+  ReductionPlan *plan = kernel_new_state(call, ReductionPlan);
+  if (!plan) {
+    return status_out_of_memory();
+  }
+  size_t input_count = tensor_element_count(input);
+  size_t output_count = tensor_element_count(&call->outputs[0]);
+  if (input_count > output_count) {
+    plan_passes(plan, &input->shape, axes);
+  } else {
+    plan->passes[plan->pass_count++] =
+        (ReduceProblem){.outer = 1, .length = input_count / output_count, .inner = output_count};
+  }
+  size_t kernel_scratch_size = 0;
+  for (int i = 0; i < plan->pass_count; i++) {
+    ReduceProblem *pass = &plan->passes[i];
+    pass->reduction = kind->reduction;
+    pass->dtype = input->dtype;
+    kernel_scratch_size = MAX(kernel_scratch_size, reduce_scratch_size(pass));
+    plan->output_offsets[i] = plan->kernel_scratch_offset;
+    if (i + 1 < plan->pass_count) {
+      size_t size = pass->outer * pass->inner * dtype_size(input->dtype);
+      plan->kernel_scratch_offset += ROUND_UP(size, MEMORY_ALIGNMENT);
+    }
+  }
+  call->scratch_size = plan->kernel_scratch_offset + kernel_scratch_size;
+  call->flops = (double)input_count;
+  return OK;
+}
+
+static Status prepare_reduction(KernelCall *call) {
+  AxisSet axes = 0;
+  TRY(read_axes(call->inputs[1], call->inputs[0]->shape.rank, &axes));
+  return prepare_over_axes(call, axes);
+}
+
+static void *scratch_at(const KernelCall *call, size_t offset) {
+  return call->scratch ? (char *)call->scratch + offset : NULL;
+}
+
+static Status run_reduction(KernelCall *call) {
+  const ReductionPlan *plan = call->state;
+  const ReductionKind *kind = call->record->variant;
+  Tensor *result = &call->outputs[0];
+  const void *input = call->inputs[0]->data;
+  for (int i = 0; i < plan->pass_count; i++) {
+    bool is_last = i + 1 == plan->pass_count;
+    void *output = is_last ? result->data : scratch_at(call, plan->output_offsets[i]);
+    reduce_run(&plan->passes[i], call->host->threads, output, input,
+               scratch_at(call, plan->kernel_scratch_offset));
+    input = output;
+  }
+  if (kind->is_mean) {
+    size_t count = tensor_element_count(result);
+    size_t terms = tensor_element_count(call->inputs[0]) / count;
+    // The mean of nothing is NaN for floats, and zero for the rest.
+    if (terms > 0 || dtype_in(result->dtype, DTYPES_FLOAT)) {
+      divide_elements(result->dtype, result->data, count, (double)terms);
+    }
+  }
+  return OK;
+}
+
+static void simplify_reduction(Builder *builder, Op *op) {
+  const ReductionKind *kind = op->record->variant;
+  Value *input = op_operand(op, 0);
+  if (shape_same(&input->fact.shape, &op->results[0].fact.shape) &&
+      value_constant(op_operand(op, 1))) {
+    builder_replace(builder, op, VALUES(input));
+  } else if (!widen_to_float32(builder, op) && kind->is_mean) {
+    // The sum of small integers must not wrap around before it is divided.
+    widen_op(builder, op, DTYPES_INTEGER & ~DTYPE_BIT(UINT64), DTYPE_INT64);
+  }
+}
+
+static void simplify_euclidean_norm(Builder *builder, Op *op) {
+  if (widen_to_float32(builder, op)) {
+    return;
+  }
+  Value *x = op_operand(op, 0);
+  DType dtype = x->fact.dtype;
+  Value *conjugate =
+      dtype_in(dtype, DTYPES_COMPLEX) ? build(builder, "Conj", VALUES(x), NO_ATTRS) : x;
+  Value *squares = build(builder, "Mul", VALUES(x, conjugate), NO_ATTRS);
+  Value *sum = build(builder, "Sum", VALUES(squares, op_operand(op, 1)), op->attrs);
+  if (dtype_in(dtype, DTYPES_INTEGER)) {
+    sum = build_cast(builder, sum, DTYPE_FLOAT64);
+  }
+  Value *root = build(builder, "Sqrt", VALUES(sum), NO_ATTRS);
+  builder_replace(builder, op, VALUES(build_cast(builder, root, dtype)));
+}
+
+static int channel_axis(Attrs attrs, int rank) {
+  return text_is(attrs_get(attrs, "data_format")->string, "NCHW") ? 1 : rank - 1;
+}
+
+static Status infer_bias_add_grad(Inference *inference) {
+  TRY(infer_require_rank_at_least(inference, 0, 2));
+  const Shape *input = infer_input(inference, 0);
+  *infer_output(inference, 0) =
+      SHAPE(shape_has_rank(input) ? input->dims[channel_axis(inference->attrs, input->rank)]
+                                  : DIM_UNKNOWN);
+  return OK;
+}
+
+static Status prepare_bias_add_grad(KernelCall *call) {
+  int channels = channel_axis(call->attrs, call->inputs[0]->shape.rank);
+  return prepare_over_axes(call, ~((AxisSet)1 << channels));
+}
+
+#define REDUCTION_SIGNATURE(element, dtype_attribute)                                              \
+  .inputs = "input: " element "; reduction_indices: Tidx", .outputs = "output: " element,          \
+  .attributes = "keep_dims: bool = false; " dtype_attribute "Tidx: {indices} = int32",             \
+  .infer = infer_reduction
+
+#define REDUCTION_KERNEL(...)                                                                      \
+  .variant = &(const ReductionKind){__VA_ARGS__}, .prepare = prepare_reduction,                    \
+  .run = run_reduction, .simplify = simplify_reduction
+
+#define OF_NUMBERS REDUCTION_SIGNATURE("T", "T: {numbers}; ")
+#define OF_REALS REDUCTION_SIGNATURE("T", "T: {reals}; ")
+#define OF_BOOLEANS REDUCTION_SIGNATURE("bool", "")
+
+static const OpRecord records[] = {
+    {.name = "Sum", OF_NUMBERS, REDUCTION_KERNEL(.reduction = REDUCE_SUM)},
+    {.name = "Mean", OF_NUMBERS, REDUCTION_KERNEL(.reduction = REDUCE_SUM, .is_mean = true)},
+    {.name = "Prod", OF_NUMBERS, REDUCTION_KERNEL(.reduction = REDUCE_PRODUCT)},
+    {.name = "Min", OF_REALS, REDUCTION_KERNEL(.reduction = REDUCE_MIN)},
+    {.name = "Max", OF_REALS, REDUCTION_KERNEL(.reduction = REDUCE_MAX)},
+    {.name = "All", OF_BOOLEANS, REDUCTION_KERNEL(.reduction = REDUCE_MIN)},
+    {.name = "Any", OF_BOOLEANS, REDUCTION_KERNEL(.reduction = REDUCE_MAX)},
+    {.name = "EuclideanNorm", OF_NUMBERS, .simplify = simplify_euclidean_norm},
+    {
+        .name = "BiasAddGrad",
+        .inputs = "out_backprop: T",
+        .outputs = "output: T",
+        .attributes = "T: {numbers}; data_format: {'NHWC', 'NCHW'} = 'NHWC'",
+        .variant = &(const ReductionKind){.reduction = REDUCE_SUM},
+        .infer = infer_bias_add_grad,
+        .prepare = prepare_bias_add_grad,
+        .run = run_reduction,
+        .simplify = simplify_by_widening,
+    },
+};
+
+REGISTER_OPS(records);
