@@ -17,8 +17,15 @@ static MapEntry *find_entry(const Map *map, Text key, uint64_t hash) {
   }
 }
 
-static bool grow(Arena *arena, Map *map) {
+bool map_reserve(Arena *arena, Map *map, size_t extra_count) {
+  size_t needed = 2 * (map->count + extra_count);
+  if (needed <= map->capacity) {
+    return true;
+  }
   Map grown = {.count = map->count, .capacity = MAX(4 * map->capacity, 8)};
+  while (grown.capacity < needed) {
+    grown.capacity *= 2;
+  }
   grown.entries = arena_new_array(arena, MapEntry, grown.capacity);
   if (!grown.entries) {
     return false;
@@ -38,7 +45,7 @@ void *map_find(const Map *map, Text key) {
 }
 
 bool map_put(Arena *arena, Map *map, Text key, void *value) {
-  if (2 * map->count >= map->capacity && !grow(arena, map)) {
+  if (!map_reserve(arena, map, 1)) {
     return false;
   }
   uint64_t hash = text_hash(key);

@@ -16,3 +16,6 @@ void *map_find(const Map *map, Text key);
 
 // Adds or replaces. `value` is not NULL. Gives false if the arena is exhausted.
 bool map_put(Arena *arena, Map *map, Text key, void *value);
+
+// Makes room, so that the next `extra_count` calls of `map_put` cannot fail.
+bool map_reserve(Arena *arena, Map *map, size_t extra_count);
