@@ -3,12 +3,12 @@
 
 #include <string.h>
 
-bool vector_make_room(Arena *arena, void *address_of_items, size_t count, size_t *capacity,
-                      size_t item_size) {
-  if (count < *capacity) {
+bool vector_make_room(Arena *arena, void *address_of_items, size_t count, size_t extra_count,
+                      size_t *capacity, size_t item_size) {
+  if (extra_count <= *capacity - count) {
     return true;
   }
-  size_t grown = MAX(2 * count, 4);
+  size_t grown = MAX(count + MAX(count, extra_count), 4);
   void *moved = arena_allocate(arena, grown, item_size);
   if (!moved) {
     return false;
