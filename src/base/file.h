@@ -31,6 +31,7 @@ Status file_check_range(const File *file, uint64_t offset, uint64_t size);
 Status file_read_at(const File *file, uint64_t offset, size_t size, void *target);
 
 // The whole of a regular file, in memory that the arena holds.
+Status file_read_whole(Arena *arena, const File *file, Text *contents);
 Status file_read(Arena *arena, const char *path, Text *contents);
 
 // Writes the pieces, one after another, to a new file that then takes the place of `path`. After a

@@ -1,0 +1,16 @@
+// Attributes as TensorFlow serialises them, in an AttrValue.
+#pragma once
+
+#include "tensor/attribute.h"
+
+typedef struct AttrDecoder {
+  Arena *arena;
+  // Holds a reference to each tensor. If it is NULL, tensors get a dtype and a shape but no data.
+  Arena *tensor_owner;
+} AttrDecoder;
+
+// Strings borrow from `attr_value`. A function keeps its name and loses its own attributes.
+Status attr_value_decode(const AttrDecoder *decoder, Text attr_value, Attr *attr);
+
+// Takes what can be a default: anything but tensors and objects.
+Status attr_value_encode(Arena *arena, const Attr *attr, Text *attr_value);

@@ -1,0 +1,211 @@
+// From the slices that are asked for to those that are stored, and back.
+#include "formats/checkpoint.h"
+
+#include <string.h>
+
+#include "base/vector.h"
+#include "formats/bundle.h"
+
+// Elements `starts` to `starts + shape` of a tensor.
+typedef struct Box {
+  int64_t starts[SHAPE_MAX_RANK];
+  Shape shape;
+} Box;
+
+// A stored tensor or slice that a request overlaps.
+typedef struct Part {
+  BundleRead read;
+  Box box;
+  struct Part *next;
+} Part;
+
+typedef struct Request {
+  DType dtype;
+  Box box;
+  Part *parts;
+} Request;
+
+typedef struct Restore {
+  Arena arena;
+  Bundle bundle;
+  Vector(BundleRead *) reads;
+} Restore;
+
+static Box box_of_slice(const Slice *slice, const Shape *whole) {
+  Box box = {.shape = *whole};
+  for (int axis = 0; axis < slice->rank; axis++) {
+    if (slice->lengths[axis] != SLICE_WHOLE_AXIS) {
+      box.starts[axis] = slice->starts[axis];
+      box.shape.dims[axis] = slice->lengths[axis];
+    }
+  }
+  return box;
+}
+
+static Box box_intersect(const Box *a, const Box *b) {
+  Box shared = *a;
+  for (int axis = 0; axis < a->shape.rank; axis++) {
+    int64_t end = MIN(a->starts[axis] + a->shape.dims[axis], b->starts[axis] + b->shape.dims[axis]);
+    shared.starts[axis] = MAX(a->starts[axis], b->starts[axis]);
+    shared.shape.dims[axis] = MAX(end - shared.starts[axis], 0);
+  }
+  return shared;
+}
+
+// The notation is the whole shape, then "start,length" or "-" for each axis: "4 6 0,2:-".
+static bool parse_slice(Text notation, const Shape *whole, Box *box) {
+  *box = (Box){.shape = *whole};
+  if (notation.size == 0) {
+    return true;
+  }
+  for (int axis = 0; axis < whole->rank; axis++) {
+    int64_t dim = 0;
+    if (!text_to_integer(text_split(&notation, ' '), &dim) || dim != whole->dims[axis]) {
+      return false;
+    }
+  }
+  for (int axis = 0; axis < whole->rank; axis++) {
+    Text extent = text_split(&notation, ':');
+    int64_t *start = &box->starts[axis];
+    int64_t *length = &box->shape.dims[axis];
+    if (!text_is(extent, "-") &&
+        (!text_to_integer(text_split(&extent, ','), start) || !text_to_integer(extent, length) ||
+         *start < 0 || *length < 0 || *length > whole->dims[axis] - *start)) {
+      return false;
+    }
+  }
+  return notation.size == 0;
+}
+
+static Status add_part(Restore *restore, const StoredTensor *stored, const Box *box, bool is_wanted,
+                       Request *request) {
+  Part *part = arena_new(&restore->arena, Part);
+  if (!part || !vector_push(&restore->arena, &restore->reads, &part->read)) {
+    return status_out_of_memory();
+  }
+  *part = (Part){.read = {*stored, is_wanted}, .box = *box, .next = request->parts};
+  request->parts = part;
+  return OK;
+}
+
+static Status inconsistent(const Restore *restore, Text name) {
+  return status_new(STATUS_DATA_LOSS, "%s is damaged: the slices of '%.*s' do not fit together",
+                    restore->bundle.index_path, TEXT_ARGUMENTS(name));
+}
+
+static Status add_stored_slices(Restore *restore, const StoredTensor *whole, bool is_wanted,
+                                Request *request) {
+  int64_t missing_count = shape_element_count(&request->box.shape);
+  for (size_t i = 0; i < whole->slice_count && missing_count >= 0; i++) {
+    Box box = box_of_slice(&whole->slices[i], &whole->shape);
+    Box shared = box_intersect(&box, &request->box);
+    if (shape_element_count(&shared.shape) == 0) {
+      continue;
+    }
+    StoredTensor stored;
+    TRY(bundle_find(&restore->bundle, whole->name, &whole->slices[i], &stored));
+    if (stored.slice_count > 0 || stored.dtype != whole->dtype ||
+        !shape_same(&stored.shape, &box.shape)) {
+      return inconsistent(restore, whole->name);
+    }
+    TRY(add_part(restore, &stored, &box, is_wanted, request));
+    missing_count -= shape_element_count(&shared.shape);
+  }
+  if (missing_count > 0) {
+    return status_invalid("%s holds only some of the slices of '%.*s' that are asked for",
+                          restore->bundle.index_path, TEXT_ARGUMENTS(whole->name));
+  }
+  return missing_count == 0 ? OK : inconsistent(restore, whole->name);
+}
+
+static Status plan_request(Restore *restore, Text name, Text slice, bool is_wanted,
+                           Request *request) {
+  StoredTensor whole;
+  TRY(bundle_find(&restore->bundle, name, NULL, &whole));
+  request->dtype = whole.dtype;
+  if (!parse_slice(slice, &whole.shape, &request->box)) {
+    return status_invalid("'%.*s' is not a slice of '%.*s', whose shape is %s in %s",
+                          TEXT_ARGUMENTS(slice), TEXT_ARGUMENTS(name),
+                          shape_describe(&whole.shape).text, restore->bundle.index_path);
+  }
+  if (whole.slice_count > 0) {
+    return add_stored_slices(restore, &whole, is_wanted, request);
+  }
+  return add_part(restore, &whole, &(Box){.shape = whole.shape}, is_wanted, request);
+}
+
+// The address of a row of `shared`, along the last axis, in the tensor that holds `box`.
+static char *locate_row(const Tensor *tensor, const Box *box, const Box *shared, int64_t row) {
+  int64_t offset = 0;
+  int64_t stride = 1;
+  for (int axis = box->shape.rank - 1; axis >= 0; axis--) {
+    int64_t extent = axis == box->shape.rank - 1 ? 1 : shared->shape.dims[axis];
+    offset += (shared->starts[axis] - box->starts[axis] + row % extent) * stride;
+    row /= extent;
+    stride *= box->shape.dims[axis];
+  }
+  return (char *)tensor->data + (size_t)offset * dtype_size(tensor->dtype);
+}
+
+static Status copy_overlap(const Part *part, const Box *box, Tensor *tensor) {
+  Box shared = box_intersect(&part->box, box);
+  int64_t count = shape_element_count(&shared.shape);
+  int64_t row_length = shared.shape.rank > 0 ? shared.shape.dims[shared.shape.rank - 1] : 1;
+  for (int64_t row = 0; row * row_length < count; row++) {
+    TRY(elements_copy(tensor->dtype, locate_row(tensor, box, &shared, row),
+                      locate_row(&part->read.tensor, &part->box, &shared, row),
+                      (size_t)row_length));
+  }
+  return OK;
+}
+
+static Status assemble(const Request *request, Tensor *tensor) {
+  const Part *parts = request->parts;
+  if (parts && !parts->next && shape_same(&parts->box.shape, &request->box.shape)) {
+    *tensor = tensor_share(&parts->read.tensor);
+    return OK;
+  }
+  TRY(tensor_allocate(request->dtype, &request->box.shape, tensor));
+  // Stored slices that overlap could leave a gap, although their sizes add up.
+  memset(tensor->data, 0, tensor_byte_size(tensor));
+  for (const Part *part = parts; part; part = part->next) {
+    TRY(copy_overlap(part, &request->box, tensor));
+  }
+  return OK;
+}
+
+static Status restore_tensors(Restore *restore, ThreadPool *threads, size_t count,
+                              const String *names, const String *slices, const bool *wanted,
+                              Tensor *tensors) {
+  Request *requests = arena_new_array(&restore->arena, Request, count);
+  TRY(arena_status(&restore->arena));
+  for (size_t i = 0; i < count; i++) {
+    TRY(plan_request(restore, string_text(&names[i]), string_text(&slices[i]), wanted[i],
+                     &requests[i]));
+  }
+  TRY(bundle_read(threads, restore->reads.items, restore->reads.count));
+  for (size_t i = 0; i < count; i++) {
+    TRY(wanted[i] ? assemble(&requests[i], &tensors[i]) : OK);
+  }
+  return OK;
+}
+
+Status checkpoint_read(ThreadPool *threads, Text prefix, size_t count, const String *names,
+                       const String *slices, const bool *wanted, Tensor *tensors) {
+  for (size_t i = 0; i < count; i++) {
+    tensors[i] = (Tensor){0};
+  }
+  Restore restore = {0};
+  Status status = bundle_open(&restore.arena, prefix, &restore.bundle);
+  if (!failed(status)) {
+    status = restore_tensors(&restore, threads, count, names, slices, wanted, tensors);
+  }
+  for (size_t i = 0; i < restore.reads.count; i++) {
+    tensor_release(&restore.reads.items[i]->tensor);
+  }
+  for (size_t i = 0; i < count && failed(status); i++) {
+    tensor_release(&tensors[i]);
+  }
+  arena_free(&restore.arena);
+  return status;
+}

@@ -1,0 +1,63 @@
+// The first bytes of other kinds of file.
+#include "formats/foreign_file.h"
+
+#include <string.h>
+
+enum {
+  HEAD_SIZE = 32
+};
+
+#define KERAS_ADVICE                                                                               \
+  "; Tenon runs SavedModels, so export one with keras.models.load_model(PATH).export(FOLDER)"
+#define SOURCE_ADVICE                                                                              \
+  "; Tenon runs SavedModels, so export one from the original model with model.export(FOLDER) or "  \
+  "tf.saved_model.save(model, FOLDER)"
+
+// A file is of this kind if it has the extension, or the mark at the offset.
+typedef struct ForeignKind {
+  const char *extension;
+  size_t offset;
+  const char *mark;
+  const char *description;
+} ForeignKind;
+
+static const ForeignKind foreign_kinds[] = {
+    {".keras", 0, NULL, "a Keras archive" KERAS_ADVICE},
+    {".h5", 0, "\x89HDF\r\n", "an HDF5 file" KERAS_ADVICE},
+    {".tflite", 4, "TFL3", "a TensorFlow Lite model" SOURCE_ADVICE},
+    {".onnx", 0, NULL, "an ONNX model" SOURCE_ADVICE},
+    {NULL, 0, "PK\3\4", "a zip archive; unpack it first"},
+    {NULL, 0, "\x1f\x8b", "compressed with gzip; unpack it first"},
+    {NULL, 0, "<!DOCTYPE", "a web page, not a model; download the raw file"},
+};
+
+static bool is_of_kind(const File *file, const char head[HEAD_SIZE], const ForeignKind *kind) {
+  return (kind->extension && text_ends_with(text_from(file->path), kind->extension)) ||
+         (kind->mark && memcmp(head + kind->offset, kind->mark, strlen(kind->mark)) == 0);
+}
+
+static Status read_head(const File *file, char head[HEAD_SIZE]) {
+  TRY(file_read_at(file, 0, MIN(file->size, HEAD_SIZE), head));
+  if (text_starts_with((Text){head, HEAD_SIZE}, "version https://git-lfs")) {
+    return status_new(STATUS_DATA_LOSS,
+                      "%s is a Git LFS pointer, not the file itself; fetch it with 'git lfs pull'",
+                      file->path);
+  }
+  return OK;
+}
+
+Status foreign_file_refuse_pointer(const File *file) {
+  char head[HEAD_SIZE] = {0};
+  return read_head(file, head);
+}
+
+Status foreign_file_refuse(const File *file) {
+  char head[HEAD_SIZE] = {0};
+  TRY(read_head(file, head));
+  for (size_t i = 0; i < COUNT_OF(foreign_kinds); i++) {
+    if (is_of_kind(file, head, &foreign_kinds[i])) {
+      return status_invalid("%s is %s", file->path, foreign_kinds[i].description);
+    }
+  }
+  return file->size == 0 ? status_new(STATUS_DATA_LOSS, "%s is empty", file->path) : OK;
+}

@@ -1,0 +1,10 @@
+// Recognising what people pass in place of a model, so that the refusal can say what to do.
+#pragma once
+
+#include "base/file.h"
+
+// DATA_LOSS if the file is a Git LFS pointer.
+Status foreign_file_refuse_pointer(const File *file);
+
+// Refuses those too, and empty files, archives, web pages and other kinds of model.
+Status foreign_file_refuse(const File *file);

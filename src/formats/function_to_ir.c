@@ -1,0 +1,211 @@
+// A FunctionDef as a small graph: its arguments are feeds, its results are fetches, and what it
+// must run besides are targets.
+#include <limits.h>
+
+#include "formats/nodes_to_ir.h"
+#include "formats/op_def.h"
+#include "proto/wire.h"
+
+enum {
+  FUNCTION_NODE = 3,
+  FUNCTION_RETURN = 4,
+  FUNCTION_CONTROL_RETURN = 6
+};
+
+typedef struct Function {
+  Text function_def;
+  const Signature *signature;
+  Arena *arena;
+  NodeList list;
+  Map numbered_outputs; // From names to ports, for ops without a signature.
+  Vector(GraphPort) feeds;
+  Vector(GraphPort) fetches;
+  Vector(GraphNode *) targets;
+} Function;
+
+// Without a signature, a node's outputs are numbered as they turn up.
+static Status number_output(Function *function, Text name, GraphPort *port) {
+  const GraphPort *known = map_find(&function->numbered_outputs, name);
+  port->index = known ? known->index : port->node->used_output_count;
+  GraphPort *kept = known ? NULL : arena_copy(function->arena, port, 1, sizeof *port);
+  if (kept) {
+    map_put(function->arena, &function->numbered_outputs, name, kept);
+  }
+  return arena_status(function->arena);
+}
+
+// The attributes are decoded only if they decide where the output starts.
+static Status find_output_start(const GraphNode *node, const Signature *signature, Text output,
+                                int *start) {
+  ArgumentSpecs outputs = signature->outputs;
+  if (outputs.count > 0 && text_is(output, outputs.items[0].name)) {
+    *start = 0;
+    return OK;
+  }
+  Arena arena = {0};
+  Attrs attrs = NO_ATTRS;
+  int width = 0;
+  Status status = node_decode_attrs(node, signature, &(AttrDecoder){&arena, NULL}, &arena, &attrs);
+  if (!failed(status) && !arguments_locate(outputs, attrs, output, start, &width)) {
+    status = status_invalid("node '%s' (%s) has no output named '%.*s'", node->name, node->op_name,
+                            TEXT_ARGUMENTS(output));
+  }
+  arena_free(&arena);
+  return status;
+}
+
+// Takes "argument" or "node:output:index".
+static Status find_port(void *context, Text name, GraphPort *port) {
+  Function *function = context;
+  Text output = port_name_split(name, &port->index);
+  port->node = map_find(&function->list.by_name, text_split(&output, ':'));
+  if (!port->node || output.size == 0) {
+    return OK;
+  }
+  NodeType type = {0};
+  TRY(node_find_type(port->node, function->arena, &type));
+  if (!type.signature) {
+    return number_output(function, name, port);
+  }
+  int start = 0;
+  TRY(find_output_start(port->node, type.signature, output, &start));
+  port->index = (int)MIN((int64_t)start + port->index, INT_MAX);
+  return OK;
+}
+
+static Status check_plain_argument(const ArgumentSpec *argument) {
+  if (argument->dtype_attr || argument->count_attr || argument->is_reference) {
+    return status_unimplemented("Tenon cannot run functions whose arguments are references or "
+                                "depend on attributes, as '%s' does",
+                                argument->name);
+  }
+  return OK;
+}
+
+static Status add_arguments(Function *function, Region *body) {
+  for (size_t i = 0; i < function->signature->inputs.count; i++) {
+    const ArgumentSpec *input = &function->signature->inputs.items[i];
+    TRY(check_plain_argument(input));
+    GraphNode *node = NULL;
+    TRY(node_list_add(&function->list, text_from(input->name), text_from("Placeholder"), &node));
+    vector_push(function->arena, &function->feeds, (GraphPort){node, 0});
+    body->arguments[i].fact.dtype = input->dtype;
+  }
+  return OK;
+}
+
+static Status add_fetches(Function *function) {
+  Map returns = {0};
+  Wire wire = wire_open(function->function_def);
+  for (WireField field; wire_next(&wire, &field);) {
+    Text *entry = field.number == FUNCTION_RETURN
+                      ? arena_copy(function->arena, &field.bytes, 1, sizeof(Text))
+                      : NULL;
+    if (entry) {
+      map_put(function->arena, &returns, wire_find(*entry, WIRE_MAP_KEY), entry);
+    }
+  }
+  TRY(arena_status(function->arena));
+  for (size_t i = 0; i < function->signature->outputs.count; i++) {
+    const ArgumentSpec *output = &function->signature->outputs.items[i];
+    TRY(check_plain_argument(output));
+    const Text *entry = map_find(&returns, text_from(output->name));
+    GraphPort port = {0};
+    TRY(entry ? find_port(function, wire_find(*entry, WIRE_MAP_VALUE), &port) : OK);
+    if (!port.node) {
+      return status_invalid("no node gives the result '%s'", output->name);
+    }
+    TRY(port_note_use(port));
+    vector_push(function->arena, &function->fetches, port);
+  }
+  return OK;
+}
+
+static Status add_control_returns(Function *function) {
+  Wire wire = wire_open(function->function_def);
+  for (WireField field; wire_next(&wire, &field);) {
+    if (field.number != FUNCTION_CONTROL_RETURN) {
+      continue;
+    }
+    Text name = wire_find(field.bytes, WIRE_MAP_VALUE);
+    GraphNode *node = map_find(&function->list.by_name, name);
+    if (!node) {
+      return status_invalid("there is no node '%.*s' to run", TEXT_ARGUMENTS(name));
+    }
+    vector_push(function->arena, &function->targets, node);
+  }
+  return OK;
+}
+
+// An op that Tenon lacks counts only if it is stateful and has no results to be wanted for.
+static bool runs_unasked(const NodeType *type) {
+  if (type->record) {
+    return type->record->traits & OP_WRITES_STATE;
+  }
+  return op_def_is_stateful(type->op_def) &&
+         (type->is_function || type->signature->outputs.count == 0);
+}
+
+static Status add_writers(Function *function) {
+  for (size_t i = 0; i < function->list.nodes.count; i++) {
+    GraphNode *node = function->list.nodes.items[i];
+    node->producer_version = function->list.graph->producer_version;
+    NodeType type = {0};
+    TRY(node_find_type(node, function->arena, &type));
+    if (runs_unasked(&type)) {
+      vector_push(function->arena, &function->targets, node);
+    }
+  }
+  return OK;
+}
+
+// A call must give the dtypes that the function declares, even from ops that nothing describes.
+static Status type_results(const Function *function, Region *body) {
+  for (int i = 0; i < body->last->operand_count; i++) {
+    Fact *fact = &op_operand(body->last, i)->fact;
+    const ArgumentSpec *output = &function->signature->outputs.items[i];
+    if (fact->dtype != output->dtype && fact->dtype != DTYPE_INVALID) {
+      return status_invalid("the result '%s' must be %s, not %s", output->name,
+                            dtype_name(output->dtype), dtype_name(fact->dtype));
+    }
+    fact->dtype = output->dtype;
+  }
+  return OK;
+}
+
+static Status convert(Function *function, Module *module, Region **body) {
+  Text op_def = function_def_signature(function->function_def);
+  TRY(op_def_to_signature(function->arena, op_def, &function->signature));
+  *body = region_new(module, (int)function->signature->inputs.count);
+  if (!*body) {
+    return status_out_of_memory();
+  }
+  TRY(add_arguments(function, *body));
+  TRY(node_list_parse(&function->list, function->function_def, FUNCTION_NODE));
+  TRY(node_list_connect(&function->list, find_port, function));
+  TRY(node_list_sort(&function->list));
+  TRY(add_fetches(function));
+  TRY(add_control_returns(function));
+  TRY(add_writers(function));
+  TRY(arena_status(function->arena));
+  GraphRequest request = {
+      function->feeds.items,        (int)function->feeds.count, function->fetches.items,
+      (int)function->fetches.count, function->targets.items,    (int)function->targets.count,
+  };
+  TRY(nodes_to_ir(function->list.nodes.items, function->list.nodes.count, &request, *body));
+  return type_results(function, *body);
+}
+
+Status function_to_ir(void *graph, Module *module, const char *name, Region **body) {
+  const Text *function_def = map_find(&((Graph *)graph)->functions.by_name, text_from(name));
+  if (!function_def) {
+    return status_new(STATUS_NOT_FOUND, "the graph's library has no function '%s'", name);
+  }
+  Arena arena = {0};
+  Function function = {.function_def = *function_def,
+                       .arena = &arena,
+                       .list = {.graph = graph, .arena = &arena, .scratch = &arena}};
+  Status status = convert(&function, module, body);
+  arena_free(&arena);
+  return status_wrap(status, "function '%s'", name);
+}

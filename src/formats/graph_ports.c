@@ -1,0 +1,123 @@
+// How many inputs and outputs the nodes of a graph have, and of what types. Nothing is cached, so
+// that threads can ask at once.
+#include "formats/node.h"
+
+int graph_node_output_count(const GraphNode *node) {
+  Arena arena = {0};
+  NodeType type = {0};
+  Attrs attrs = NO_ATTRS;
+  Status status = node_describe(node, &arena, &type, &attrs);
+  int count = !failed(status) && type.signature ? arguments_width(type.signature->outputs, attrs)
+                                                : MAX(node->used_output_count, 1);
+  status_free(status);
+  arena_free(&arena);
+  return count;
+}
+
+static Status measure_list(const GraphNode *node, Arena *arena, bool is_input, const char *argument,
+                           int *length) {
+  NodeType type = {0};
+  Attrs attrs = NO_ATTRS;
+  TRY(node_describe(node, arena, &type, &attrs));
+  if (!type.signature) {
+    return status_unimplemented("Tenon does not know the arguments of %s", node->op_name);
+  }
+  int start = 0;
+  ArgumentSpecs arguments = is_input ? type.signature->inputs : type.signature->outputs;
+  if (!arguments_locate(arguments, attrs, text_from(argument), &start, length)) {
+    return status_invalid("%s has no %s named '%s'", node->op_name, is_input ? "input" : "output",
+                          argument);
+  }
+  return OK;
+}
+
+static Status list_length(const GraphNode *node, bool is_input, const char *argument, int *length) {
+  Arena arena = {0};
+  Status status = measure_list(node, &arena, is_input, argument, length);
+  arena_free(&arena);
+  return status;
+}
+
+Status graph_node_input_list_length(const GraphNode *node, const char *argument, int *length) {
+  return list_length(node, true, argument, length);
+}
+
+Status graph_node_output_list_length(const GraphNode *node, const char *argument, int *length) {
+  return list_length(node, false, argument, length);
+}
+
+typedef struct PortType {
+  DType dtype;
+  Shape shape;
+  bool is_reference;
+} PortType;
+
+// The shape that TensorFlow's own inference found, which exports often keep.
+static Status find_recorded_shape(GraphPort port, Arena *arena, Shape *shape) {
+  Text attr_value = {0};
+  if (!node_find_attr_value(port.node, "_output_shapes", &attr_value)) {
+    return OK;
+  }
+  Attr shapes = {0};
+  TRY(attr_value_decode(&(AttrDecoder){.arena = arena}, attr_value, &shapes));
+  AttrList list = attr_items(&shapes);
+  if ((size_t)port.index < list.count && list.items[port.index].kind == ATTR_SHAPE) {
+    *shape = *list.items[port.index].shape;
+  }
+  return OK;
+}
+
+static Status find_declared_shape(GraphPort port, Attrs attrs, Arena *arena, Shape *shape) {
+  Text op_name = text_from(port.node->op_name);
+  const Attr *declared = attrs_get(attrs, "shape");
+  const Attr *value = attrs_get(attrs, "value");
+  if (text_is(op_name, "Const") && value->kind == ATTR_TENSOR) {
+    *shape = value->tensor->shape;
+  } else if (text_is(op_name, "VarHandleOp")) {
+    *shape = SHAPE_SCALAR;
+  } else if (declared->kind == ATTR_SHAPE &&
+             (text_starts_with(op_name, "Placeholder") || text_is(op_name, "VariableV2"))) {
+    *shape = *declared->shape;
+  }
+  return shape_has_rank(shape) ? OK : find_recorded_shape(port, arena, shape);
+}
+
+static Status describe_port(GraphPort port, Arena *arena, PortType *port_type) {
+  NodeType type = {0};
+  Attrs attrs = NO_ATTRS;
+  TRY(node_describe(port.node, arena, &type, &attrs));
+  int offset = 0;
+  const ArgumentSpec *output =
+      type.signature ? arguments_at(type.signature->outputs, attrs, port.index, &offset) : NULL;
+  if (port.index < 0 || (type.signature && !output)) {
+    return status_new(STATUS_OUT_OF_RANGE, "node '%s' (%s) has no output %d", port.node->name,
+                      port.node->op_name, port.index);
+  }
+  if (output) {
+    port_type->dtype = argument_dtype(output, attrs, offset);
+    port_type->is_reference = output->is_reference;
+  }
+  return find_declared_shape(port, attrs, arena, &port_type->shape);
+}
+
+static Status find_port_type(GraphPort port, PortType *type) {
+  Arena arena = {0};
+  *type = (PortType){.shape = SHAPE_UNRANKED};
+  Status status = describe_port(port, &arena, type);
+  arena_free(&arena);
+  return status;
+}
+
+Status graph_port_type(GraphPort port, DType *dtype, Shape *shape) {
+  PortType type;
+  TRY(find_port_type(port, &type));
+  *dtype = type.dtype;
+  *shape = type.shape;
+  return OK;
+}
+
+bool graph_port_is_reference(GraphPort port) {
+  PortType type;
+  status_free(find_port_type(port, &type));
+  return type.is_reference;
+}

@@ -1,0 +1,285 @@
+// From nodes to ops: a sweep backwards finds the nodes that are needed, and one forwards builds
+// them.
+#include "formats/graph_to_ir.h"
+
+#include <string.h>
+
+#include "formats/nodes_to_ir.h"
+#include "formats/op_def.h"
+#include "ir/builder.h"
+
+typedef struct Feed {
+  int index; // Of the node's output.
+  Value *value;
+  struct Feed *next;
+} Feed;
+
+typedef struct NodeState {
+  Feed *feeds;
+  Op *op;
+  const Signature *signature;
+  int wanted_output_count; // By fetches, which may go beyond what edges use.
+  bool is_needed;
+  bool is_awaited; // A control edge or a target depends on it, so it may be there for its effects.
+} NodeState;
+
+typedef struct Converter {
+  Builder builder;
+  Arena scratch;
+  NodeState *states; // By position.
+} Converter;
+
+static NodeState *state_of(const Converter *converter, const GraphNode *node) {
+  return &converter->states[node->position];
+}
+
+// A fed placeholder is gone altogether, and control edges from it wait for nothing.
+static Value *find_feed(const Converter *converter, GraphPort port) {
+  for (const Feed *feed = state_of(converter, port.node)->feeds; feed; feed = feed->next) {
+    if (feed->index == port.index ||
+        (port.index == PORT_CONTROL && node_is_placeholder(port.node))) {
+      return feed->value;
+    }
+  }
+  return NULL;
+}
+
+static Status add_feed(Converter *converter, GraphPort port, Value *value) {
+  if (find_feed(converter, port)) {
+    return status_invalid("'%s:%d' is fed more than once", port.node->name, port.index);
+  }
+  NodeState *state = state_of(converter, port.node);
+  Feed feed = {port.index, value, state->feeds};
+  state->feeds = arena_copy(&converter->scratch, &feed, 1, sizeof feed);
+  return arena_status(&converter->scratch);
+}
+
+static void mark_needed(Converter *converter, GraphPort port, bool is_awaited) {
+  if (!find_feed(converter, port)) {
+    NodeState *state = state_of(converter, port.node);
+    state->is_needed = true;
+    state->is_awaited |= is_awaited || port.index == PORT_CONTROL;
+  }
+}
+
+static Status mark_inputs(Converter *converter, const GraphNode *node) {
+  for (int i = 0; i < node->edge_count; i++) {
+    GraphPort source = node->edges[i].source;
+    if (source.node->position >= node->position && !find_feed(converter, source)) {
+      return status_unimplemented("node '%s' is in a TF1 loop, which Tenon cannot run", node->name);
+    }
+    mark_needed(converter, source, state_of(converter, node)->is_awaited);
+  }
+  return OK;
+}
+
+// The dtype of the variable, if `value` is a reference to one.
+static bool is_reference(const NodeState *producer, const Value *value, DType *dtype) {
+  if (value->fact.dtype != DTYPE_RESOURCE || !producer->signature) {
+    return false;
+  }
+  int offset = 0;
+  Attrs attrs = producer->op->attrs;
+  const ArgumentSpec *output =
+      arguments_at(producer->signature->outputs, attrs, value->index, &offset);
+  if (!output || !output->is_reference) {
+    return false;
+  }
+  *dtype = argument_dtype(output, attrs, offset);
+  return true;
+}
+
+static Status find_value(Converter *converter, GraphPort port, bool takes_reference,
+                         Value **value) {
+  *value = find_feed(converter, port);
+  if (*value) {
+    return OK;
+  }
+  const NodeState *producer = state_of(converter, port.node);
+  if (port.index >= producer->op->result_count) {
+    return status_invalid("node '%s' (%s) has no output %d", port.node->name, port.node->op_name,
+                          port.index);
+  }
+  *value = &producer->op->results[port.index];
+  DType dtype = DTYPE_INVALID;
+  if (!takes_reference && is_reference(producer, *value, &dtype)) {
+    *value = build(&converter->builder, "ReadVariableOp", VALUES(*value),
+                   ATTRS({"dtype", attr_dtype(dtype)}));
+  }
+  return OK;
+}
+
+static Status find_operands(Converter *converter, const GraphNode *node, const Signature *signature,
+                            Attrs attrs, Values *operands) {
+  Value **values = arena_new_array(&converter->scratch, Value *, node->input_count);
+  TRY(arena_status(&converter->scratch));
+  for (int i = 0; i < node->input_count; i++) {
+    int offset = 0;
+    const ArgumentSpec *input =
+        signature ? arguments_at(signature->inputs, attrs, i, &offset) : NULL;
+    TRY(find_value(converter, node->edges[i].source, input && input->is_reference, &values[i]));
+    // Where nothing describes the producer, its consumer tells what it makes.
+    if (input && values[i] && values[i]->op && values[i]->fact.dtype == DTYPE_INVALID &&
+        !input->is_reference) {
+      values[i]->fact.dtype = argument_dtype(input, attrs, offset);
+    }
+  }
+  *operands = (Values){values, node->input_count};
+  return OK;
+}
+
+static Attr dtype_list(Arena *arena, ArgumentSpecs arguments, Attrs attrs) {
+  int count = arguments_width(arguments, attrs);
+  Attr *items = arena_new_array(arena, Attr, count);
+  DType *dtypes = arena_new_array(arena, DType, count);
+  if (!items || !dtypes) {
+    return (Attr){.kind = ATTR_NONE};
+  }
+  arguments_dtypes(arguments, attrs, dtypes);
+  for (int i = 0; i < count; i++) {
+    items[i] = attr_dtype(dtypes[i]);
+  }
+  return (Attr){.kind = ATTR_LIST, .list = {items, (size_t)count}};
+}
+
+static Op *build_call(Builder *builder, const char *function, const Signature *signature,
+                      Values operands, Attrs attrs) {
+  Arena *arena = builder_arena(builder);
+  Attr callee = {.kind = ATTR_FUNCTION, .function = text_copy(arena, text_from(function))};
+  return build_op(builder, "StatefulPartitionedCall", operands,
+                  ATTRS({"f", callee}, {"Tin", dtype_list(arena, signature->inputs, attrs)},
+                        {"Tout", dtype_list(arena, signature->outputs, attrs)}));
+}
+
+static Op *build_unknown(Converter *converter, const GraphNode *node, const Signature *signature,
+                         Values operands, Attrs attrs) {
+  Builder *builder = &converter->builder;
+  int used_count = MAX(node->used_output_count, state_of(converter, node)->wanted_output_count);
+  int count = signature ? arguments_width(signature->outputs, attrs) : used_count;
+  DType *dtypes = arena_new_array(&converter->scratch, DType, count);
+  if (!builder_check(builder, arena_status(&converter->scratch))) {
+    return NULL;
+  }
+  if (signature) {
+    arguments_dtypes(signature->outputs, attrs, dtypes);
+  }
+  // A dot would put the op in another dialect, and let a file pose as the compiler.
+  const char *name = arena_format(builder_arena(builder), "%s%s",
+                                  strchr(node->op_name, '.') ? "tf." : "", node->op_name);
+  return build_opaque_op(builder, name, operands, attrs, dtypes, count);
+}
+
+// Whether an op that Tenon cannot run might do more than give results.
+static bool may_have_effects(const NodeType *type) {
+  if (type->record) {
+    return type->record->traits & OP_WRITES_STATE;
+  }
+  if (!type->signature || type->signature->outputs.count == 0) {
+    return true;
+  }
+  for (size_t i = 0; i < type->signature->inputs.count; i++) {
+    if (type->signature->inputs.items[i].is_reference) {
+      return true;
+    }
+  }
+  return op_def_is_stateful(type->op_def);
+}
+
+static Status convert_node(Converter *converter, const GraphNode *node) {
+  Builder *builder = &converter->builder;
+  Arena *arena = builder_arena(builder);
+  NodeType type = {0};
+  Attrs attrs = NO_ATTRS;
+  Values operands = NO_VALUES;
+  builder->location = text_copy(arena, text_from(node->name));
+  TRY(node_find_type(node, arena, &type));
+  AttrDecoder decoder = {.arena = arena, .tensor_owner = &converter->scratch};
+  TRY(node_decode_attrs(node, type.signature, &decoder, &converter->scratch, &attrs));
+  TRY(find_operands(converter, node, type.signature, attrs, &operands));
+
+  NodeState *state = state_of(converter, node);
+  if (type.record) {
+    state->op = build_op(builder, node->op_name, operands, attrs);
+  } else if (type.is_function) {
+    state->op = build_call(builder, node->op_name, type.signature, operands, attrs);
+  } else {
+    state->op = build_unknown(converter, node, type.signature, operands, attrs);
+  }
+  state->signature = type.is_function ? NULL : type.signature;
+  if (state->op && !state->op->record) {
+    state->op->is_required = (state->is_awaited || type.record) && may_have_effects(&type);
+  }
+  return OK;
+}
+
+static Status mark_request(Converter *converter, const GraphRequest *request) {
+  for (int i = 0; i < request->feed_count; i++) {
+    TRY(add_feed(converter, request->feeds[i], &converter->builder.region->arguments[i]));
+  }
+  for (int i = 0; i < request->fetch_count; i++) {
+    GraphPort fetch = request->fetches[i];
+    TRY(port_check_index(fetch));
+    NodeState *state = state_of(converter, fetch.node);
+    state->wanted_output_count = MAX(state->wanted_output_count, fetch.index + 1);
+    mark_needed(converter, fetch, false);
+  }
+  for (int i = 0; i < request->target_count; i++) {
+    mark_needed(converter, (GraphPort){request->targets[i], PORT_CONTROL}, true);
+  }
+  return OK;
+}
+
+static Status return_fetches(Converter *converter, const GraphRequest *request) {
+  Builder *builder = &converter->builder;
+  Value **results = arena_new_array(&converter->scratch, Value *, request->fetch_count);
+  TRY(arena_status(&converter->scratch));
+  for (int i = 0; i < request->fetch_count; i++) {
+    builder->location =
+        text_copy(builder_arena(builder), text_from(request->fetches[i].node->name));
+    TRY(find_value(converter, request->fetches[i], false, &results[i]));
+  }
+  builder->location = NULL;
+  build_return(builder, (Values){results, request->fetch_count});
+  return OK;
+}
+
+// The builder's failure is left in the builder.
+static Status convert(Converter *converter, GraphNode *const *nodes, size_t node_count,
+                      const GraphRequest *request) {
+  converter->states = arena_new_array(&converter->scratch, NodeState, node_count);
+  TRY(arena_status(&converter->scratch));
+  TRY(mark_request(converter, request));
+  for (size_t i = node_count; i > 0; i--) {
+    if (converter->states[i - 1].is_needed) {
+      TRY(mark_inputs(converter, nodes[i - 1]));
+    }
+  }
+  for (size_t i = 0; i < node_count && !failed(converter->builder.status); i++) {
+    if (converter->states[i].is_needed) {
+      TRY(convert_node(converter, nodes[i]));
+    }
+  }
+  return failed(converter->builder.status) ? OK : return_fetches(converter, request);
+}
+
+Status nodes_to_ir(GraphNode *const *nodes, size_t node_count, const GraphRequest *request,
+                   Region *region) {
+  Converter converter = {.builder = {.region = region}};
+  Status status = convert(&converter, nodes, node_count, request);
+  arena_free(&converter.scratch);
+  return status_first(converter.builder.status, status);
+}
+
+Status graph_to_ir(Graph *graph, const GraphRequest *request, const Fact *feed_facts,
+                   Module *module, Region **region) {
+  module->load_function = function_to_ir;
+  module->function_source = graph;
+  *region = region_new(module, request->feed_count);
+  if (!*region) {
+    return status_out_of_memory();
+  }
+  for (int i = 0; i < request->feed_count; i++) {
+    (*region)->arguments[i].fact = feed_facts[i];
+  }
+  return nodes_to_ir(graph->nodes.items, graph->nodes.count, request, *region);
+}

@@ -1,0 +1,123 @@
+// A node's signature and attributes.
+#include <string.h>
+
+#include "formats/node.h"
+#include "formats/op_def.h"
+#include "ir/ir.h"
+#include "proto/wire.h"
+
+enum {
+  FUNCTION_SIGNATURE = 1
+};
+
+// Up to this version of GraphDef, a placeholder's shape could not tell a scalar from "unknown".
+enum {
+  LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21
+};
+
+Text function_def_signature(Text function_def) {
+  return wire_find(function_def, FUNCTION_SIGNATURE);
+}
+
+bool node_is_placeholder(const GraphNode *node) {
+  return strcmp(node->op_name, "Placeholder") == 0 || strcmp(node->op_name, "PlaceholderV2") == 0;
+}
+
+bool node_closes_loop(const GraphNode *node) {
+  return strcmp(node->op_name, "NextIteration") == 0 ||
+         strcmp(node->op_name, "RefNextIteration") == 0;
+}
+
+Status node_find_type(const GraphNode *node, Arena *arena, NodeType *type) {
+  // A dot marks Tenon's own ops, which trust their attributes and so must not come from a file.
+  *type = (NodeType){.record = strchr(node->op_name, '.') ? NULL : record_find(node->op_name)};
+  if (type->record) {
+    return record_signature(type->record, &type->signature);
+  }
+  const Text *function = map_find(&node->graph->functions.by_name, text_from(node->op_name));
+  const Text *listed = map_find(&node->graph->op_defs.by_name, text_from(node->op_name));
+  if (!function && !listed) {
+    return OK;
+  }
+  type->is_function = function != NULL;
+  type->op_def = function ? function_def_signature(*function) : *listed;
+  return op_def_to_signature(arena, type->op_def, &type->signature);
+}
+
+bool node_find_attr_value(const GraphNode *node, const char *name, Text *attr_value) {
+  Wire wire = wire_open(node->node_def);
+  for (WireField field; wire_next(&wire, &field);) {
+    if (field.number == NODE_ATTR && text_is(wire_find(field.bytes, WIRE_MAP_KEY), name)) {
+      *attr_value = wire_find(field.bytes, WIRE_MAP_VALUE);
+      return true;
+    }
+  }
+  return false;
+}
+
+static Status decode_entry(const GraphNode *node, const AttrDecoder *decoder, Text name, Text entry,
+                           NamedAttr *item) {
+  item->name = text_copy(decoder->arena, name);
+  Status status = attr_value_decode(decoder, wire_find(entry, WIRE_MAP_VALUE), &item->value);
+  TRY(status_wrap(status, "attribute '%.*s'", TEXT_ARGUMENTS(name)));
+  if (item->value.kind == ATTR_SHAPE && item->value.shape->rank == 0 &&
+      node->producer_version <= LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS &&
+      strcmp(node->op_name, "Placeholder") == 0) {
+    item->value = attr_shape(decoder->arena, &SHAPE_UNRANKED);
+  }
+  return arena_status(decoder->arena);
+}
+
+static Status decode_attrs(const GraphNode *node, const Signature *signature,
+                           const AttrDecoder *decoder, Arena *scratch, Attrs *attrs) {
+  size_t declared_count = signature ? signature->attribute_count : 0;
+  NamedAttr *items =
+      arena_new_array(scratch, NamedAttr, wire_count(node->node_def, NODE_ATTR) + declared_count);
+  const DType *any_dtypes = arena_new_array(scratch, DType, node->input_count);
+  TRY(arena_status(scratch));
+  *attrs = (Attrs){items, 0};
+  Wire wire = wire_open(node->node_def);
+  for (WireField field; wire_next(&wire, &field);) {
+    Text name = field.number == NODE_ATTR ? wire_find(field.bytes, WIRE_MAP_KEY) : (Text){0};
+    if (name.size > 0 && name.data[0] != '_') {
+      TRY(decode_entry(node, decoder, name, field.bytes, &items[attrs->count++]));
+    }
+  }
+  if (!signature) {
+    return OK;
+  }
+  // In a graph an absent dtype is the default one, whatever the operands are.
+  for (size_t i = 0; i < declared_count; i++) {
+    const AttrSpec *spec = &signature->attributes[i];
+    if (spec->kind == ATTR_DTYPE && !attrs_find(*attrs, spec->name)) {
+      if (spec->default_value.kind == ATTR_NONE) {
+        return status_invalid("attribute '%s' is missing", spec->name);
+      }
+      items[attrs->count++] = (NamedAttr){spec->name, spec->default_value};
+    }
+  }
+  return signature_complete(signature, scratch, any_dtypes, node->input_count, *attrs, attrs);
+}
+
+Status node_decode_attrs(const GraphNode *node, const Signature *signature,
+                         const AttrDecoder *decoder, Arena *scratch, Attrs *attrs) {
+  Status status = decode_attrs(node, signature, decoder, scratch, attrs);
+  return status_at_node(status, node->name, node->op_name);
+}
+
+Status node_describe(const GraphNode *node, Arena *arena, NodeType *type, Attrs *attrs) {
+  TRY(node_find_type(node, arena, type));
+  return node_decode_attrs(node, type->signature, &(AttrDecoder){.arena = arena}, arena, attrs);
+}
+
+bool arguments_locate(ArgumentSpecs arguments, Attrs attrs, Text name, int *start, int *width) {
+  *start = 0;
+  for (size_t i = 0; i < arguments.count; i++) {
+    *width = argument_width(&arguments.items[i], attrs);
+    if (text_is(name, arguments.items[i].name)) {
+      return true;
+    }
+    *start += *width;
+  }
+  return false;
+}

@@ -1,0 +1,25 @@
+// Dtypes, shapes and tensors as TensorFlow serialises them.
+#pragma once
+
+#include "tensor/tensor.h"
+
+// A DataType, without its mark of being a reference. It need not be one that Tenon knows.
+DType dtype_decode(uint64_t data_type);
+
+Status shape_proto_decode(Text shape_proto, Shape *shape);
+
+// Running out of memory shows in the arena.
+Text shape_proto_encode(Arena *arena, const Shape *shape);
+
+// The dtype and shape alone, in a tensor without data.
+Status tensor_proto_decode_type(Text tensor_proto, Tensor *tensor);
+
+// UNIMPLEMENTED for resources, variants and dtypes that Tenon lacks.
+Status tensor_proto_decode(Text tensor_proto, Tensor *tensor);
+
+// Files may spell true as any byte but zero, and C may not. Does nothing to other dtypes.
+void tensor_normalize_booleans(Tensor *tensor);
+
+// Fills an allocated string tensor from varint `sizes` and the joined `contents`, which it must use
+// up. Checkpoints and TensorProtos both store strings so.
+Status tensor_fill_strings(Tensor *tensor, Text sizes, Text contents);

@@ -1,0 +1,149 @@
+// The wire format of protocol buffers.
+#include "proto/wire.h"
+
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored numbers are copied as they are");
+
+enum {
+  LONGEST_VARINT = 10,
+  TYPE_BITS = 3
+};
+
+static void mark_damaged(Wire *wire) {
+  *wire = (Wire){.rest = {wire->rest.data, 0}, .is_damaged = true};
+}
+
+Text wire_take_bytes(Wire *wire, uint64_t size) {
+  if (UNLIKELY(size > wire->rest.size)) {
+    mark_damaged(wire);
+    return wire->rest;
+  }
+  Text taken = {wire->rest.data, size};
+  if (size > 0) {
+    wire->rest = (Text){taken.data + size, wire->rest.size - size};
+  }
+  return taken;
+}
+
+uint64_t wire_take_varint(Wire *wire) {
+  uint64_t value = 0;
+  for (size_t i = 0; i < MIN(wire->rest.size, LONGEST_VARINT); i++) {
+    uint8_t byte = (uint8_t)wire->rest.data[i];
+    value |= (uint64_t)(byte & 0x7f) << (7 * i);
+    if (byte < 0x80) {
+      wire_take_bytes(wire, i + 1);
+      return value;
+    }
+  }
+  mark_damaged(wire);
+  return 0;
+}
+
+static size_t fixed_size(WireType type) {
+  return type == WIRE_FIXED32 ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
+uint64_t wire_take_number(Wire *wire, WireType type) {
+  if (type == WIRE_VARINT) {
+    return wire_take_varint(wire);
+  }
+  uint64_t value = 0;
+  Text bytes = wire_take_bytes(wire, fixed_size(type));
+  if (bytes.size > 0) {
+    memcpy(&value, bytes.data, bytes.size);
+  }
+  return value;
+}
+
+static Text taken_since(const Wire *wire, Text earlier_rest) {
+  return (Text){earlier_rest.data, earlier_rest.size - wire->rest.size};
+}
+
+bool wire_next(Wire *wire, WireField *field) {
+  Text start = wire->rest;
+  if (start.size == 0) {
+    return false;
+  }
+  uint64_t tag = wire_take_varint(wire);
+  field->number = (uint32_t)(tag >> TYPE_BITS);
+  field->type = (WireType)(tag & ((1 << TYPE_BITS) - 1));
+  field->value = 0;
+  if (field->type == WIRE_BYTES) {
+    field->bytes = wire_take_bytes(wire, wire_take_varint(wire));
+  } else if (field->type == WIRE_VARINT || field->type == WIRE_FIXED32 ||
+             field->type == WIRE_FIXED64) {
+    Text contents = wire->rest;
+    field->value = wire_take_number(wire, field->type);
+    field->bytes = taken_since(wire, contents);
+  } else {
+    mark_damaged(wire);
+  }
+  if (field->number == 0 || tag > UINT32_MAX) {
+    mark_damaged(wire);
+  }
+  field->whole = taken_since(wire, start);
+  return !wire->is_damaged;
+}
+
+Status wire_status(const Wire *wire, const char *what) {
+  return wire->is_damaged ? status_new(STATUS_DATA_LOSS, "the %s is truncated or damaged", what)
+                          : OK;
+}
+
+Status wire_blame_caller(Status status) {
+  if (status_code(status) != STATUS_DATA_LOSS) {
+    return status;
+  }
+  Status blamed = status_invalid("%s", status_message(status));
+  status_free(status);
+  return blamed;
+}
+
+Text wire_find(Text message, uint32_t number) {
+  Wire wire = wire_open(message);
+  for (WireField field; wire_next(&wire, &field);) {
+    if (field.number == number) {
+      return field.bytes;
+    }
+  }
+  return text_from("");
+}
+
+size_t wire_count(Text message, uint32_t number) {
+  size_t count = 0;
+  Wire wire = wire_open(message);
+  for (WireField field; wire_next(&wire, &field);) {
+    count += field.number == number;
+  }
+  return count;
+}
+
+void wire_append_varint(TextBuilder *builder, uint64_t value) {
+  uint8_t bytes[LONGEST_VARINT];
+  size_t size = 0;
+  for (; value >= 0x80; value >>= 7) {
+    bytes[size++] = (uint8_t)(value | 0x80);
+  }
+  bytes[size++] = (uint8_t)value;
+  text_append(builder, (Text){(const char *)bytes, size});
+}
+
+void wire_append_tag(TextBuilder *builder, uint32_t number, WireType type) {
+  wire_append_varint(builder, (uint64_t)number << TYPE_BITS | type);
+}
+
+void wire_append_number(TextBuilder *builder, uint32_t number, WireType type, uint64_t value) {
+  wire_append_tag(builder, number, type);
+  if (type == WIRE_VARINT) {
+    wire_append_varint(builder, value);
+  } else {
+    text_append(builder, (Text){(const char *)&value, fixed_size(type)});
+  }
+}
+
+void wire_append_bytes(TextBuilder *builder, uint32_t number, Text bytes) {
+  wire_append_tag(builder, number, WIRE_BYTES);
+  wire_append_varint(builder, bytes.size);
+  text_append(builder, bytes);
+}
