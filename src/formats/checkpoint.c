@@ -5,6 +5,7 @@
 
 #include "base/vector.h"
 #include "formats/bundle.h"
+#include "kernels/strided_copy.h"
 
 // Elements `starts` to `starts + shape` of a tensor.
 typedef struct Box {
@@ -134,29 +135,23 @@ static Status plan_request(Restore *restore, Text name, Text slice, bool is_want
   return add_part(restore, &whole, &(Box){.shape = whole.shape}, is_wanted, request);
 }
 
-// The address of a row of `shared`, along the last axis, in the tensor that holds `box`.
-static char *locate_row(const Tensor *tensor, const Box *box, const Box *shared, int64_t row) {
-  int64_t offset = 0;
-  int64_t stride = 1;
-  for (int axis = box->shape.rank - 1; axis >= 0; axis--) {
-    int64_t extent = axis == box->shape.rank - 1 ? 1 : shared->shape.dims[axis];
-    offset += (shared->starts[axis] - box->starts[axis] + row % extent) * stride;
-    row /= extent;
-    stride *= box->shape.dims[axis];
-  }
-  return (char *)tensor->data + (size_t)offset * dtype_size(tensor->dtype);
-}
-
-static Status copy_overlap(const Part *part, const Box *box, Tensor *tensor) {
+// Strings are left as raw images of their sources.
+static void copy_overlap(const Part *part, const Box *box, Tensor *tensor) {
   Box shared = box_intersect(&part->box, box);
-  int64_t count = shape_element_count(&shared.shape);
-  int64_t row_length = shared.shape.rank > 0 ? shared.shape.dims[shared.shape.rank - 1] : 1;
-  for (int64_t row = 0; row * row_length < count; row++) {
-    TRY(elements_copy(tensor->dtype, locate_row(tensor, box, &shared, row),
-                      locate_row(&part->read.tensor, &part->box, &shared, row),
-                      (size_t)row_length));
+  int64_t target_strides[SHAPE_MAX_RANK];
+  int64_t source_strides[SHAPE_MAX_RANK];
+  shape_strides(&box->shape, target_strides);
+  shape_strides(&part->box.shape, source_strides);
+  CopyLayout layout = {.element_size = dtype_size(tensor->dtype)};
+  for (int axis = 0; axis < shared.shape.rank; axis++) {
+    layout.target_offset += (shared.starts[axis] - box->starts[axis]) * target_strides[axis];
+    layout.source_offset += (shared.starts[axis] - part->box.starts[axis]) * source_strides[axis];
+    copy_layout_add_axis(&layout, shared.shape.dims[axis], target_strides[axis],
+                         source_strides[axis]);
   }
-  return OK;
+  StridedCopy copy;
+  strided_copy_plan(&layout, &copy);
+  strided_copy_run(&copy, NULL, tensor->data, part->read.tensor.data);
 }
 
 static Status assemble(const Request *request, Tensor *tensor) {
@@ -169,9 +164,9 @@ static Status assemble(const Request *request, Tensor *tensor) {
   // Stored slices that overlap could leave a gap, although their sizes add up.
   memset(tensor->data, 0, tensor_byte_size(tensor));
   for (const Part *part = parts; part; part = part->next) {
-    TRY(copy_overlap(part, &request->box, tensor));
+    copy_overlap(part, &request->box, tensor);
   }
-  return OK;
+  return tensor_adopt_moved_elements(tensor);
 }
 
 static Status restore_tensors(Restore *restore, ThreadPool *threads, size_t count,
