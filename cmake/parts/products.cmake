@@ -40,6 +40,6 @@ endif()
 
 # Lets programs link while the runtime is only declared.
 if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/runtime/session.c OR
-   NOT EXISTS ${PROJECT_SOURCE_DIR}/src/formats/saved_model.c)
+   NOT EXISTS ${PROJECT_SOURCE_DIR}/src/kernels/combine.c)
   target_link_options(tenon_objects INTERFACE -Wl,--unresolved-symbols=ignore-all,--export-dynamic)
 endif()
