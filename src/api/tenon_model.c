@@ -97,9 +97,7 @@ void tenon_model_free(TenonModel *model) {
   if (!model) {
     return;
   }
-  if (model->session) {
-    session_free(model->session);
-  }
+  session_free(model->session);
   if (model->saved_model) {
     saved_model_free(model->saved_model);
   }

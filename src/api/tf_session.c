@@ -54,7 +54,7 @@ static int thread_count_of(const TF_SessionOptions *options) {
 }
 
 static void destroy(TF_Session *session) {
-  if (session && session->session) {
+  if (session) {
     session_free(session->session);
   }
   memory_free(session);
@@ -152,6 +152,29 @@ static Status hand_over(Tensor *fetches, int count, TF_Tensor **outputs) {
   return is_complete ? OK : status_out_of_memory();
 }
 
+// NULL is what looking up a misspelt name gives, and clients often pass it on.
+static Status check_ports(const GraphPort *ports, int count, const char *role) {
+  for (int i = 0; i < count; i++) {
+    if (!ports[i].node) {
+      return status_invalid("the operation of %s %d is NULL", role, i);
+    }
+  }
+  return OK;
+}
+
+static Status check_request(const GraphRequest *request) {
+  if (request->feed_count < 0 || request->fetch_count < 0 || request->target_count < 0) {
+    return status_invalid("the numbers of inputs, outputs and targets cannot be negative");
+  }
+  for (int i = 0; i < request->target_count; i++) {
+    if (!request->targets[i]) {
+      return status_invalid("target %d is NULL", i);
+    }
+  }
+  TRY(check_ports(request->feeds, request->feed_count, "input"));
+  return check_ports(request->fetches, request->fetch_count, "output");
+}
+
 // The usual run leaves `arena` untouched.
 static Status run(TF_Session *session, const GraphRequest *request, TF_Tensor *const *inputs,
                   TF_Tensor **outputs, Arena *arena) {
@@ -161,9 +184,7 @@ static Status run(TF_Session *session, const GraphRequest *request, TF_Tensor *c
   if (atomic_load_explicit(&session->is_closed, memory_order_relaxed)) {
     return status_new(STATUS_CANCELLED, "the session has been closed");
   }
-  if (request->feed_count < 0 || request->fetch_count < 0 || request->target_count < 0) {
-    return status_invalid("the numbers of inputs, outputs and targets cannot be negative");
-  }
+  TRY(check_request(request));
   Callable *callable = NULL;
   TRY(session_callable(session->session, request, &callable));
 

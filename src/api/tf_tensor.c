@@ -55,12 +55,9 @@ TF_Tensor *TF_AllocateTensor(TF_DataType dtype, const int64_t *dims, int rank, s
   if (!describe(dtype, dims, rank, length, &described)) {
     return NULL;
   }
-  // The buffer is one of bytes, because clients free the strings that they store there.
-  Buffer *buffer = buffer_new(NULL, DTYPE_UINT8, length);
-  if (buffer && dtype == TF_STRING) {
-    memset(buffer->data, 0, length);
-  }
-  return tensor_around(buffer, &described);
+  // Handles come only from runs, so whatever a client writes into one of these is mere bytes.
+  DType contents = dtype == TF_STRING ? DTYPE_STRING : DTYPE_UINT8;
+  return tensor_around(buffer_new(NULL, contents, length), &described);
 }
 
 static bool is_aligned(const void *data) {

@@ -15,14 +15,15 @@ typedef struct TF_Tensor TF_Tensor;
 
 // Takes over `data`, and calls `deallocator` exactly once. Numbers that are not aligned to
 // TF_TensorDefaultAlignment are copied, and then that call comes at once. So it does when the
-// result is NULL, because `length` is too small or the shape is impossible.
+// result is NULL, because `length` is too small or the shape is impossible. Freeing strings is
+// left to `deallocator`.
 TF_CAPI_EXPORT TF_Tensor *
 TF_NewTensor(TF_DataType dtype, const int64_t *dims, int rank, void *data, size_t length,
              void (*deallocator)(void *data, size_t length, void *argument),
              void *deallocator_argument);
 
-// A tensor for the caller to fill, or NULL as above. Strings put into it stay the caller's, to be
-// freed with TF_StringDealloc; those in a tensor that the library returns are freed with it.
+// A tensor for the caller to fill, or NULL as above. Its strings start empty, and are freed with
+// it.
 TF_CAPI_EXPORT TF_Tensor *TF_AllocateTensor(TF_DataType dtype, const int64_t *dims, int rank,
                                             size_t length);
 
