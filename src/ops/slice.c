@@ -1,9 +1,41 @@
 // Ops that take a regular part of a tensor.
 #include <inttypes.h>
 
-#include "ops/moves.h"
 #include "ops/reshape.h"
 #include "ops/slice_notation.h"
+
+// A loop may take a slice at another index in each step, and that needs no new plan.
+typedef struct PlannedSlice {
+  int index_count;
+  const SliceIndex *indices;
+  StridedCopy copy;
+} PlannedSlice;
+
+static Status plan_slice(KernelCall *call, const Slice *slice) {
+  PlannedSlice *planned = kernel_new_state(call, PlannedSlice);
+  if (!planned) {
+    return status_out_of_memory();
+  }
+  planned->index_count = slice->index_count;
+  planned->indices =
+      arena_copy(call->arena, slice->indices, (size_t)slice->index_count, sizeof(SliceIndex));
+  View target = view_of(&call->outputs->shape);
+  view_plan_copy(dtype_size(call->outputs->dtype), &target, &slice->view, &planned->copy);
+  return arena_status(call->arena);
+}
+
+static Status run_slice(KernelCall *call) {
+  const PlannedSlice *planned = call->state;
+  Tensor *output = call->outputs;
+  int64_t offset = 0;
+  for (int i = 0; i < planned->index_count; i++) {
+    TRY(slice_index_apply(&planned->indices[i], call->inputs[1], &offset));
+  }
+  const char *source = call->inputs[0]->data;
+  strided_copy_run(&planned->copy, call->host->threads, output->data,
+                   source + (size_t)offset * dtype_size(output->dtype));
+  return tensor_adopt_moved_elements(output);
+}
 
 // `size` is -1 for all that follows `begin`.
 static Status slice_axis(int64_t dim, int64_t begin, int64_t size, int64_t *count) {
@@ -26,7 +58,9 @@ static Status infer_slice(Inference *inference) {
   Shape *output = infer_output(inference, 0);
   TRY(infer_input_of_rank(inference, 1, 1, &begins));
   TRY(infer_input_as_shape(inference, 2, -1, output));
-  const Tensor *begin = infer_input_value(inference, 1);
+  // The kernel checks `begin`, if it runs at all.
+  const Tensor *begin = shape_element_count(output) > 0 ? inference->inputs[1]->value
+                                                        : infer_input_value(inference, 1);
   const Tensor *size = infer_input_value(inference, 2);
   const Shape *input = infer_input(inference, 0);
   if (!shape_has_rank(input)) {
@@ -39,20 +73,25 @@ static Status infer_slice(Inference *inference) {
   if (!shape_has_rank(output)) {
     *output = shape_of_rank(input->rank);
   }
-  for (int axis = 0; axis < input->rank && begin && size; axis++) {
-    TRY(slice_axis(input->dims[axis], tensor_get_integer(begin, (size_t)axis),
-                   tensor_get_integer(size, (size_t)axis), &output->dims[axis]));
+  for (int axis = 0; axis < input->rank && size; axis++) {
+    int64_t count = tensor_get_integer(size, (size_t)axis);
+    if (begin || count != -1) {
+      TRY(slice_axis(input->dims[axis], begin ? tensor_get_integer(begin, (size_t)axis) : 0, count,
+                     &output->dims[axis]));
+    }
   }
   return OK;
 }
 
 static Status prepare_slice(KernelCall *call) {
-  View source = view_of(&call->inputs[0]->shape);
-  for (int axis = 0; axis < source.rank; axis++) {
-    int64_t begin = tensor_get_integer(call->inputs[1], (size_t)axis);
-    view_select(&source, axis, begin, call->outputs->shape.dims[axis], 1);
+  Slice slice = {.view = view_of(&call->inputs[0]->shape)};
+  for (int axis = 0; axis < slice.view.rank; axis++) {
+    int64_t count = call->outputs->shape.dims[axis];
+    slice.indices[slice.index_count++] =
+        (SliceIndex){(size_t)axis, 0, slice.view.dims[axis] - count, slice.view.strides[axis]};
+    slice.view.dims[axis] = count;
   }
-  return moves_add_whole(call, 0, &source);
+  return plan_slice(call, &slice);
 }
 
 static void simplify_slice(Builder *builder, Op *op) {
@@ -74,9 +113,14 @@ static Status infer_strided_slice(Inference *inference) {
 }
 
 static Status prepare_strided_slice(KernelCall *call) {
+  const Tensor *const *inputs = call->inputs;
+  int64_t length = inputs[1]->shape.dims[0];
+  bool has_bounds = slice_has_bounds(call->attrs, length);
+  const Tensor *vectors[] = {has_bounds ? inputs[1] : NULL, has_bounds ? inputs[2] : NULL,
+                             inputs[3]};
   Slice slice;
-  TRY(slice_from_inputs(call->inputs, &call->inputs[0]->shape, call->attrs, &slice));
-  return moves_add_whole(call, 0, &slice.view);
+  TRY(slice_resolve(&inputs[0]->shape, vectors, length, call->attrs, &slice));
+  return plan_slice(call, &slice);
 }
 
 static void simplify_strided_slice(Builder *builder, Op *op) {
@@ -103,7 +147,7 @@ static const OpRecord records[] = {
         .traits = OP_MOVES_DATA,
         .infer = infer_slice,
         .prepare = prepare_slice,
-        .run = moves_run,
+        .run = run_slice,
         .simplify = simplify_slice,
     },
     {
@@ -114,7 +158,7 @@ static const OpRecord records[] = {
         .traits = OP_MOVES_DATA,
         .infer = infer_strided_slice,
         .prepare = prepare_strided_slice,
-        .run = moves_run,
+        .run = run_slice,
         .simplify = simplify_strided_slice,
     },
 };

@@ -35,21 +35,30 @@ static Status add_axis(Slice *slice, int64_t count, int64_t stride) {
   return OK;
 }
 
+Status slice_index_apply(const SliceIndex *index, const Tensor *begin, int64_t *offset) {
+  int64_t position = tensor_get_integer(begin, index->entry);
+  if (position < index->lowest || position > index->highest) {
+    return status_invalid("entry %zu of begin is %" PRId64 ", which is not in [%" PRId64
+                          ", %" PRId64 "]",
+                          index->entry, position, index->lowest, index->highest);
+  }
+  *offset += (position < 0 ? position - index->lowest : position) * index->stride;
+  return OK;
+}
+
 static Status take_index(const Notation *notation, int entry, Axis axis, Slice *slice) {
   if (notation->strides && tensor_get_integer(notation->strides, (size_t)entry) < 0) {
     return status_invalid("entry %d takes one index, so its stride must be positive", entry);
   }
-  if (!notation->begin || !dim_is_known(axis.dim)) {
-    slice->is_whole = false;
+  slice->is_whole &= notation->begin && axis.dim == 1;
+  if (!dim_is_known(axis.dim)) {
     return OK;
   }
-  int64_t index = tensor_get_integer(notation->begin, (size_t)entry);
-  if (index < -axis.dim || index >= axis.dim) {
-    return status_invalid("index %" PRId64 " is out of range for a dimension of %" PRId64, index,
-                          axis.dim);
+  SliceIndex index = {(size_t)entry, -axis.dim, axis.dim - 1, axis.stride};
+  if (notation->begin) {
+    return slice_index_apply(&index, notation->begin, &slice->view.offset);
   }
-  slice->is_whole &= axis.dim == 1;
-  slice->view.offset += (index < 0 ? index + axis.dim : index) * axis.stride;
+  slice->indices[slice->index_count++] = index;
   return OK;
 }
 
@@ -144,6 +153,7 @@ Status slice_resolve(const Shape *input, const Tensor *const vectors[3], int64_t
   slice->is_whole = vectors[2] != NULL;
   slice->view.offset = 0;
   slice->view.rank = 0;
+  slice->index_count = 0;
   int axis = 0;
   for (int entry = 0; entry <= length; entry++) {
     if (entry == length || has_bit(notation.ellipsis_mask, entry)) {
@@ -160,13 +170,28 @@ Status slice_resolve(const Shape *input, const Tensor *const vectors[3], int64_t
   return OK;
 }
 
+bool slice_has_bounds(Attrs attrs, int64_t length) {
+  int64_t unbounded =
+      attrs_get(attrs, "begin_mask")->integer & attrs_get(attrs, "end_mask")->integer;
+  unbounded |= attrs_get(attrs, "ellipsis_mask")->integer;
+  unbounded |= attrs_get(attrs, "new_axis_mask")->integer;
+  unbounded |= attrs_get(attrs, "shrink_axis_mask")->integer;
+  return length < 0 || length > MAX_ENTRIES || (~unbounded & (((int64_t)1 << length) - 1));
+}
+
 Status slice_infer(Inference *inference, const Shape *input, Shape *shape) {
   const Tensor *vectors[3];
   Shape common = shape_of_rank(1);
   for (int index = 0; index < 3; index++) {
-    vectors[index] = infer_input_value(inference, index + 1);
+    vectors[index] = inference->inputs[index + 1]->value;
     TRY(status_wrap(shape_merge(&common, infer_input(inference, index + 1), &common),
                     "begin, end and strides are vectors of one length"));
+  }
+  infer_input_value(inference, 3);
+  // An empty input gives the kernel no chance to check the indices.
+  if (slice_has_bounds(inference->attrs, common.dims[0]) || shape_element_count(input) == 0) {
+    infer_input_value(inference, 1);
+    infer_input_value(inference, 2);
   }
   *shape = SHAPE_UNRANKED;
   if (shape_has_rank(input) && dim_is_known(common.dims[0])) {

@@ -7,6 +7,13 @@ enum {
   VALUE_OPERAND = 4
 };
 
+// The moves depend on the indices as well as on the bounds.
+static Status infer_planned_slice(Inference *inference, const Shape *whole, Shape *slice) {
+  infer_input_value(inference, 1);
+  infer_input_value(inference, 2);
+  return slice_infer(inference, whole, slice);
+}
+
 static Status infer_slice_grad(Inference *inference) {
   Shape *output = infer_output(inference, 0);
   Shape vector;
@@ -14,7 +21,7 @@ static Status infer_slice_grad(Inference *inference) {
   TRY(infer_input_of_rank(inference, 0, 1, &vector));
   TRY(infer_input_as_shape(inference, 0, 0, output));
   TRY(shape_check_size(output));
-  TRY(slice_infer(inference, output, &slice));
+  TRY(infer_planned_slice(inference, output, &slice));
   return status_wrap(shape_merge(&slice, infer_input(inference, VALUE_OPERAND), &slice),
                      "dy does not fit the slice");
 }
@@ -51,7 +58,7 @@ static Status check_value(const Shape *value, const Shape *slice) {
 
 static Status infer_slice_update(Inference *inference) {
   Shape slice;
-  TRY(slice_infer(inference, infer_input(inference, 0), &slice));
+  TRY(infer_planned_slice(inference, infer_input(inference, 0), &slice));
   TRY(check_value(infer_input(inference, VALUE_OPERAND), &slice));
   return infer_like_first_input(inference);
 }

@@ -7,6 +7,8 @@ import pytest
 import tensorflow as tf
 from array_samples import MOVED_DTYPES, int32, numbered
 
+from harness import RefusalError
+
 raw = tf.raw_ops
 
 
@@ -156,6 +158,20 @@ def test_operands_that_arrive_at_run_time(tenon):
         ]
 
     tenon.check(moved, numbered((3, 4)), np.int32(-1), int32(1, 2))
+
+
+def test_a_slice_follows_its_index_from_run_to_run(tenon):
+    graph = tf.Graph()
+    with graph.as_default():
+        x = tf.constant(numbered((3, 4, 2)))
+        index = tf.compat.v1.placeholder(tf.int32, [])
+        parts = [x[:, index], x[index - 2, ..., 1:], tf.slice(x, [1, index, 0], [2, 2, 1])]
+    session = tenon.session(graph)
+    for part in parts:
+        for position in (1, 2, 0):
+            session.run(part, {index: position})
+        with pytest.raises(RefusalError, match="begin"):
+            session.run(part, {index: 5})
 
 
 @pytest.mark.parametrize(
