@@ -3,10 +3,18 @@
 
 #include "kernels/dispatch.h"
 
+// The same rows of several tables that follow each other. Sizes count bytes.
+typedef struct RowPicks {
+  const int64_t *rows; // A negative number picks a row of zeros.
+  size_t row_count;
+  size_t row_size;
+  size_t table_count;
+  size_t table_size;
+} RowPicks;
+
 typedef struct GatherKernels {
-  // Row i of `target` becomes row `rows[i]` of `source`, or zeros if that number is negative.
-  void (*gather)(void *target, const void *source, const int64_t *rows, size_t count,
-                 size_t row_size);
+  // Writes the rows one after the other.
+  void (*gather)(void *target, const void *tables, const RowPicks *picks);
 } GatherKernels;
 
 SIMD_DECLARE(GatherKernels, gather_kernels);

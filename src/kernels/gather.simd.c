@@ -3,28 +3,28 @@
 
 #include "kernels/copy_bytes_simd.h"
 
-static ALWAYS_INLINE void gather_rows(char *target, const char *source, const int64_t *rows,
-                                      size_t count, size_t row_size, bool is_constant) {
-  for (size_t i = 0; i < count; i++) {
-    char *row = target + i * row_size;
-    if (UNLIKELY(rows[i] < 0)) {
-      memset(row, 0, row_size);
-    } else if (is_constant) {
-      memcpy(row, source + (size_t)rows[i] * row_size, row_size);
-    } else {
-      copy_bytes(row, source + (size_t)rows[i] * row_size, row_size);
+static ALWAYS_INLINE void gather_rows(char *target, const char *tables, RowPicks picks,
+                                      size_t row_size) {
+  for (size_t table = 0; table < picks.table_count; table++) {
+    const char *source = tables + table * picks.table_size;
+    for (size_t i = 0; i < picks.row_count; i++, target += row_size) {
+      if (UNLIKELY(picks.rows[i] < 0)) {
+        memset(target, 0, row_size);
+      } else {
+        copy_bytes(target, source + (size_t)picks.rows[i] * row_size, row_size);
+      }
     }
   }
 }
 
-static void gather(void *target, const void *source, const int64_t *rows, size_t count,
-                   size_t row_size) {
-  if (row_size == 4) {
-    gather_rows(target, source, rows, count, 4, true);
-  } else if (row_size == 8) {
-    gather_rows(target, source, rows, count, 8, true);
+// Single numbers get loops of their own.
+static void gather(void *target, const void *tables, const RowPicks *picks) {
+  if (picks->row_size == 4) {
+    gather_rows(target, tables, *picks, 4);
+  } else if (picks->row_size == 8) {
+    gather_rows(target, tables, *picks, 8);
   } else {
-    gather_rows(target, source, rows, count, row_size, false);
+    gather_rows(target, tables, *picks, picks->row_size);
   }
 }
 

@@ -13,8 +13,8 @@ enum {
   LARGEST_PART_SIZE = 128 << 10,
 };
 
-// About what one core moves through its L2 and L3 caches.
-static const double BYTES_PER_NANOSECOND = 25;
+// One Zen 5 core moves 16 bytes a nanosecond as scattered words, and 60 to 100 in long runs.
+static const double BYTES_PER_NANOSECOND = 40;
 
 // Planning.
 

@@ -19,22 +19,27 @@ typedef struct Gather {
   bool ignores_bad;
 } Gather;
 
+// Writes rows `begin` to `end` - 1 of the output.
 static void gather_range(void *context, size_t begin, size_t end, int worker) {
   (void)worker;
   const KernelCall *call = context;
   const Gather *gather = call->state;
-  const GatherKernels *kernels = SIMD_SELECT(gather_kernels);
-  size_t table = begin / gather->pick_count;
-  size_t pick = begin % gather->pick_count;
-  for (; begin < end; table++, pick = 0) {
-    size_t count = MIN(end - begin, gather->pick_count - pick);
-    size_t batch = gather->batch_count > 1 ? table / gather->table_count : 0;
-    const int64_t *rows = (const int64_t *)call->scratch + batch * gather->pick_count + pick;
-    const char *source = call->inputs[0]->data;
-    kernels->gather((char *)call->outputs->data + begin * gather->row_size,
-                    source + table * gather->table_rows * gather->row_size, rows, count,
-                    gather->row_size);
-    begin += count;
+  while (begin < end) {
+    size_t table = begin / gather->pick_count;
+    size_t pick = begin % gather->pick_count;
+    size_t batch = table / gather->table_count;
+    size_t whole_tables = pick == 0 ? (end - begin) / gather->pick_count : 0;
+    RowPicks picks = {
+        .rows = (const int64_t *)call->scratch + batch * gather->pick_count + pick,
+        .row_count = MIN(end - begin, gather->pick_count - pick),
+        .row_size = gather->row_size,
+        .table_count = MIN(MAX(whole_tables, 1), (batch + 1) * gather->table_count - table),
+        .table_size = gather->table_rows * gather->row_size,
+    };
+    char *target = (char *)call->outputs->data + begin * gather->row_size;
+    const char *tables = (const char *)call->inputs[0]->data + table * picks.table_size;
+    SIMD_SELECT(gather_kernels)->gather(target, tables, &picks);
+    begin += picks.row_count * picks.table_count;
   }
 }
 
@@ -44,8 +49,8 @@ static Status run_gather(KernelCall *call) {
   TRY(row_numbers_read(call->inputs[1], index_count,
                        call->inputs[0]->shape.dims + gather->first_axis, gather->depth,
                        gather->ignores_bad, call->scratch));
-  // A nanosecond to find a row, and 20 bytes in each further one.
-  double row_nanoseconds = 1 + (double)gather->row_size / 20;
+  // Measured from the L2 cache: 0.3 ns for a row of one number, and 60 bytes a nanosecond.
+  double row_nanoseconds = 0.3 + (double)gather->row_size / 60;
   parallel_for_ranges(call->host->threads, index_count * gather->table_count, row_nanoseconds,
                       gather_range, call);
   return tensor_adopt_moved_elements(call->outputs);
