@@ -98,6 +98,9 @@ void module_name_unknown_dims(Module *module, Shape *shape);
 // An empty region whose arguments are unranked and of no dtype yet, or NULL if memory ran out.
 Region *region_new(Module *module, int argument_count);
 
+// Erases the ops that nothing depends on.
+void region_prune(Region *region);
+
 // Erases all ops.
 void region_clear(Region *region);
 

@@ -66,6 +66,14 @@ Region *region_new(Module *module, int argument_count) {
   return region;
 }
 
+void region_prune(Region *region) {
+  FOR_EACH_OP_REVERSED (op, region) {
+    if (op_is_dead(op)) {
+      op_erase(op);
+    }
+  }
+}
+
 void region_clear(Region *region) {
   while (region->last) {
     op_erase(region->last);

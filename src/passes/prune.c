@@ -3,10 +3,6 @@
 
 Status pass_prune(Region *region, const PassContext *context) {
   (void)context;
-  FOR_EACH_OP_REVERSED (op, region) {
-    if (op_is_dead(op)) {
-      op_erase(op);
-    }
-  }
+  region_prune(region);
   return OK;
 }

@@ -1,0 +1,27 @@
+// What the ops with regions share.
+//
+// Each passes its last operands, one for each argument, to all of its regions.
+#pragma once
+
+#include "ir/builder.h"
+#include "ir/inference.h"
+
+// A scalar is true if it is not zero or an empty string, and any other tensor if it has elements.
+bool predicate_is_true(const Tensor *predicate);
+
+// The most that holds for both of two values. False if that is all of `fact` already.
+bool fact_relax(Arena *arena, Fact *fact, const Fact *other);
+
+// Infers every op of a region, from the facts of its arguments.
+void region_infer(Region *region);
+
+// If a region can make this value for itself, as it can a constant or the handle of a named
+// resource, makes each region of `op` use its own copy in place of argument `index`.
+void sink_into_regions(Builder *builder, Op *op, int index, Value *value);
+
+// Replaces `op` by one with only the arguments and results that are marked as kept. The other
+// results have no uses, and the other arguments only serve to compute those.
+void keep_only(Builder *builder, Op *op, const bool *keeps_argument, const bool *keeps_result);
+
+// For `prepare`: makes the call's state room for so many tensors.
+Status prepare_tensors(KernelCall *call, int count);
