@@ -26,6 +26,12 @@ Status tensor_allocate(DType dtype, const Shape *shape, Tensor *tensor) {
   return tensor_allocate_from(NULL, dtype, shape, tensor);
 }
 
+Status tensor_allocate_zeros(DType dtype, const Shape *shape, Tensor *tensor) {
+  TRY(tensor_allocate(dtype, shape, tensor));
+  memset(tensor->data, 0, tensor_byte_size(tensor));
+  return OK;
+}
+
 Status tensor_keep(const Tensor *tensor, Tensor *kept) {
   if (!tensor->buffer) {
     return tensor_copy(tensor, kept);

@@ -18,6 +18,7 @@ typedef struct Tensor {
 
 // Plain elements are uninitialised, and the others are empty. Refuses a shape that is too large.
 Status tensor_allocate(DType dtype, const Shape *shape, Tensor *tensor);
+Status tensor_allocate_zeros(DType dtype, const Shape *shape, Tensor *tensor);
 Status tensor_allocate_from(BufferPool *pool, DType dtype, const Shape *shape, Tensor *tensor);
 
 // A zeroed tensor of a plain dtype that borrows its data from the arena, or NULL.
