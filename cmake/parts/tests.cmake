@@ -14,7 +14,6 @@ endfunction()
 
 # The driver links the shared library, so that it sees only what users see.
 add_test_program(tests/harness/driver.c tenon)
-target_link_options(driver PRIVATE LINKER:--allow-shlib-undefined)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)
 foreach(source IN LISTS unit_tests)
@@ -23,4 +22,4 @@ endforeach()
 
 # Other builds make these only on demand.
 add_custom_target(tested_programs ALL)
-add_dependencies(tested_programs drive)
+add_dependencies(tested_programs drive read_digits)

@@ -1,0 +1,4 @@
+# The program of `make demo`, built on demand.
+add_executable(read_digits EXCLUDE_FROM_ALL examples/digits/read_digits.c)
+target_link_libraries(read_digits PRIVATE tenon_settings tenon)
+set_target_properties(read_digits PROPERTIES RUNTIME_OUTPUT_DIRECTORY examples)
