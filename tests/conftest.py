@@ -21,6 +21,8 @@ tenon.saved_model(path, tags=("serve",), compare=True)
     The same for a SavedModel; `session.call(inputs, signature)` takes and returns arrays by key.
 tenon.check_saved_model(path, inputs, signature="serving_default", tags=("serve",))
     Loads a SavedModel and checks one call.
+tenon.steps(function, *arrays)
+    Returns the op of each step of the optimised plan, for tests that a rewrite or a fusion fired.
 tenon.command(*arguments)
     Runs the `tenon` command, and returns its `returncode`, `stdout` and `stderr`.
 
@@ -40,9 +42,13 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from harness import Tenon
 from harness.driver import Driver
+
+# Graphs and sessions are deprecated in Python, and are what the C API runs.
+tf.get_logger().setLevel("ERROR")
 
 
 @pytest.fixture(scope="session")

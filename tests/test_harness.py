@@ -43,6 +43,10 @@ def test_a_session_keeps_its_state(tenon):
     assert session.run(value) == 3
 
 
+def test_steps_are_those_of_the_optimised_plan(tenon):
+    assert tenon.steps(lambda x, i: tf.gather(tf.identity(x), i), [1.0, 2.0], [1]) == ["GatherV2"]
+
+
 @pytest.mark.parametrize(
     ("got", "want"),
     [

@@ -8,6 +8,7 @@ from harness.build import run_program
 from harness.compare import assert_same
 from harness.driver import RefusalError
 from harness.session import Session, expect_refusal, reference_session, refusal_of
+from harness.steps import profiled_steps
 from harness.trace import Trace
 
 
@@ -89,6 +90,10 @@ class Tenon:
     def command(self, *arguments, **options):
         """Runs the `tenon` command, and returns its CompletedProcess with the output as text."""
         return run_program("tenon", *arguments, **options)
+
+    def steps(self, function, *arrays):
+        """Returns the op of each step of the optimised plan, in order."""
+        return profiled_steps(Trace(function, arrays))
 
     def close(self):
         self._references.close()

@@ -53,6 +53,15 @@ class Trace:
             node.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(array))
         return graph_def
 
+    def frozen(self):
+        """A graph in which the results, and only they, have no consumer."""
+        with self.graph.as_default():
+            ends = [
+                tf.identity(self.graph.get_tensor_by_name(name)).op.name for name in self.fetches
+            ]
+        inputs = [name.removesuffix(":0") for name in self.feeds]
+        return tf.compat.v1.graph_util.extract_sub_graph(self.graph.as_graph_def(), ends + inputs)
+
     def _inputs_of(self, graph_def):
         nodes = {f"{node.name}:0": node for node in graph_def.node}
         return [(nodes[name], array) for name, array in self.feeds.items()]
