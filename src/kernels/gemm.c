@@ -93,7 +93,8 @@ void gemm_plan(const GemmShape *shape, const ThreadPool *threads, GemmPlan *plan
     return;
   }
   plan->panels = panels_for(shape->dtype, shape->depth, shape->columns);
-  plan->blocking = gemm_blocking_choose(&plan->panels, shape->rows, matrix_count, threads);
+  plan->blocking =
+      gemm_blocking_choose(&plan->panels, (GemmWork){shape->rows, matrix_count, 1}, threads);
   plan->uses_dots = suits_dots(shape);
   if (!plan->uses_dots) {
     plan_operands(plan);

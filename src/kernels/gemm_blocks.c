@@ -12,27 +12,22 @@ enum {
   COLUMN_FETCH_COST = 6,
   // Whole tiles of either height.
   BLOCK_ROW_STEP = 24,
+  SHORT_BLOCK_ROWS = 48,
+  MOST_BLOCK_ROWS = 384,
+  // About 2 µs, beside which setting up a block is cheap.
+  LEAST_BLOCK_PRODUCTS = 1 << 18,
   // `finish` gets about this many elements at a time, which are still in the L1 cache.
   FINISH_ELEMENTS = 4096,
 };
 
-static size_t greatest_common_divisor(size_t a, size_t b) {
-  while (b != 0) {
-    size_t rest = a % b;
-    a = b;
-    b = rest;
-  }
-  return a;
-}
-
 // Picks the grid of at most `wanted` parts for each matrix on which the busiest thread does least.
 static void choose_grid(const Panels *panels, size_t wanted, size_t thread_count,
                         GemmBlocking *blocking) {
-  size_t rows = blocking->rows;
+  size_t rows = blocking->work.rows;
   double least = INFINITY;
   for (size_t row_parts = MIN(wanted, rows); row_parts > 0; row_parts--) {
     size_t panel_parts = MIN(wanted / row_parts, panels->count);
-    size_t parts = blocking->matrix_count * row_parts * panel_parts;
+    size_t parts = blocking->work.matrix_count * row_parts * panel_parts;
     size_t turns = DIVIDE_UP(parts, thread_count);
     size_t part_rows = DIVIDE_UP(rows, row_parts);
     // Uneven parts partly cancel out on a thread that takes several.
@@ -49,8 +44,9 @@ static void choose_grid(const Panels *panels, size_t wanted, size_t thread_count
 }
 
 static void choose_tasks(const Panels *panels, const ThreadPool *threads, GemmBlocking *blocking) {
-  size_t matrix_count = blocking->matrix_count;
-  double products = (double)matrix_count * (double)MAX(blocking->rows, LEAST_COSTED_ROWS) *
+  size_t matrix_count = blocking->work.matrix_count;
+  double products = (double)(matrix_count * blocking->work.repeats) *
+                    (double)MAX(blocking->work.rows, LEAST_COSTED_ROWS) *
                     (double)(panels->count * panels->width) * (double)(panels->depth + 4);
   size_t tasks = parallel_task_count(threads, gemm_tiles_nanoseconds(panels->tiles, products));
   if (tasks == 1) {
@@ -67,14 +63,8 @@ static void choose_tasks(const Panels *panels, const ThreadPool *threads, GemmBl
   blocking->task_count = matrix_count == 1 ? parts : MIN(parts, tasks);
 }
 
-GemmBlocking gemm_blocking_choose(const Panels *panels, size_t rows, size_t matrix_count,
-                                  const ThreadPool *threads) {
-  GemmBlocking blocking = {.matrix_count = matrix_count,
-                           .rows = rows,
-                           .panel_count = panels->count,
-                           .row_parts = 1,
-                           .panel_parts = 1,
-                           .task_count = 1};
+GemmBlocking gemm_blocking_choose(const Panels *panels, GemmWork work, const ThreadPool *threads) {
+  GemmBlocking blocking = {work, panels->count, .row_parts = 1, .panel_parts = 1, .task_count = 1};
   choose_tasks(panels, threads, &blocking);
 
   // The cache holds a block of A, a block of a panel, the next one, and what passes through of C.
@@ -85,23 +75,26 @@ GemmBlocking gemm_blocking_choose(const Panels *panels, size_t rows, size_t matr
   // Weights that stay in the cache need no long block to repay fetching them, and short blocks
   // move through A and C in order.
   size_t weights = panels->depth * panels->columns / blocking.panel_parts;
-  most_rows = MIN(most_rows, weights <= cache_elements / 4 ? 48 : 256);
-  size_t part_rows = DIVIDE_UP(rows, blocking.row_parts);
-  blocking.block_rows = MIN(ROUND_UP(even_block_size(part_rows, MAX(most_rows, 1)), BLOCK_ROW_STEP),
-                            MAX(part_rows, 1));
+  size_t short_rows = MAX(LEAST_BLOCK_PRODUCTS / MAX(weights, 1), SHORT_BLOCK_ROWS);
+  most_rows = MIN(most_rows, weights <= cache_elements / 4 ? short_rows : MOST_BLOCK_ROWS);
+  most_rows = MIN(MAX(most_rows, BLOCK_ROW_STEP), MOST_BLOCK_ROWS);
+  size_t part_rows = DIVIDE_UP(work.rows, blocking.row_parts);
+  // A last block of a few rows would not fill a tile.
+  size_t block_count = MAX((part_rows + most_rows / 2) / most_rows, 1);
+  blocking.block_rows = MIN(ROUND_UP(DIVIDE_UP(part_rows, block_count), BLOCK_ROW_STEP), part_rows);
   return blocking;
 }
 
 bool gemm_blocking_next_part(const GemmBlocking *blocking, size_t task, GemmPart *part) {
   size_t per_matrix = blocking->row_parts * blocking->panel_parts;
-  Span parts = span_part(blocking->matrix_count * per_matrix, task, blocking->task_count);
+  Span parts = span_part(blocking->work.matrix_count * per_matrix, task, blocking->task_count);
   size_t index = parts.begin + part->parts_taken++;
   if (index == parts.end) {
     return false;
   }
   part->matrix = index / per_matrix;
   index %= per_matrix;
-  part->rows = span_part(blocking->rows, index / blocking->panel_parts, blocking->row_parts);
+  part->rows = span_part(blocking->work.rows, index / blocking->panel_parts, blocking->row_parts);
   part->panel_range =
       span_part(blocking->panel_count, index % blocking->panel_parts, blocking->panel_parts);
   return true;

@@ -13,6 +13,15 @@ typedef struct Span {
   size_t end;
 } Span;
 
+static inline size_t span_size(Span span) {
+  return span.end - span.begin;
+}
+
+// Block `index` of `size` items that are cut every `step`.
+static inline Span span_block(size_t size, size_t index, size_t step) {
+  return (Span){index * step, MIN((index + 1) * step, size)};
+}
+
 // One of `count` nearly equal parts of `size` items.
 static inline Span span_part(size_t size, size_t part, size_t count) {
   if (count == 1) {
@@ -29,10 +38,24 @@ static inline size_t even_block_size(size_t size, size_t most) {
   return size <= most ? MAX(size, 1) : DIVIDE_UP(size, DIVIDE_UP(size, most));
 }
 
+static inline size_t greatest_common_divisor(size_t a, size_t b) {
+  while (b != 0) {
+    size_t rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
+typedef struct GemmWork {
+  size_t rows;
+  size_t matrix_count;
+  size_t repeats; // How many such products a task does for each block of rows.
+} GemmWork;
+
 // One matrix of a batch is `row_parts` by `panel_parts` parts, and a task is a range of parts.
 typedef struct GemmBlocking {
-  size_t matrix_count;
-  size_t rows;
+  GemmWork work;
   size_t panel_count;
   size_t row_parts;
   size_t panel_parts;
@@ -41,8 +64,7 @@ typedef struct GemmBlocking {
   size_t block_depth;
 } GemmBlocking;
 
-GemmBlocking gemm_blocking_choose(const Panels *panels, size_t rows, size_t matrix_count,
-                                  const ThreadPool *threads);
+GemmBlocking gemm_blocking_choose(const Panels *panels, GemmWork work, const ThreadPool *threads);
 
 typedef struct GemmPart {
   size_t matrix;

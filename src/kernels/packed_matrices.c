@@ -20,17 +20,13 @@ size_t packed_matrix_byte_size(DType dtype, size_t depth, size_t columns) {
   return panels_byte_size(&panels);
 }
 
-Status packed_matrices_allocate(DType dtype, size_t count, size_t depth, size_t columns,
-                                size_t matrix_byte_size, PackedMatrices **packed) {
+Status packed_matrices_allocate(DType dtype, size_t byte_size, PackedMatrices **packed) {
   PackedMatrices *made = object_new(PackedMatrices, &packed_matrices_class);
   if (!made) {
     return status_out_of_memory();
   }
   made->dtype = dtype;
-  made->count = count;
-  made->depth = depth;
-  made->columns = columns;
-  made->byte_size = count * matrix_byte_size;
+  made->byte_size = byte_size;
   made->data = memory_allocate_bulk(made->byte_size);
   if (!made->data) {
     object_release(&made->object);
@@ -46,7 +42,10 @@ Status packed_matrices_new(const MatrixLayout *layout, const void *source, Threa
   size_t columns = layout->columns;
   size_t size = dtype_size(layout->dtype);
   size_t matrix_size = packed_matrix_byte_size(layout->dtype, depth, columns);
-  TRY(packed_matrices_allocate(layout->dtype, layout->count, depth, columns, matrix_size, packed));
+  TRY(packed_matrices_allocate(layout->dtype, layout->count * matrix_size, packed));
+  (*packed)->count = layout->count;
+  (*packed)->depth = depth;
+  (*packed)->columns = columns;
   Panels panels = panels_for(layout->dtype, depth, columns);
   for (size_t index = 0; index < layout->count && matrix_size > 0; index++) {
     const char *matrix = (const char *)source + index * layout->matrix_stride * size;

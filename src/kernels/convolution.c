@@ -1,0 +1,355 @@
+// Convolutions as products of patches with a packed filter.
+#include "kernels/convolution.h"
+
+#include <stdalign.h>
+
+#include "base/memory.h"
+#include "kernels/patches.h"
+
+enum {
+  // Patches that touch padding are gathered along with their neighbours, to fill a tile.
+  LEAST_GATHERED_ROWS = 8,
+  // A shorter strip wastes more in short tiles than gathering it would cost.
+  LEAST_ROWS_IN_PLACE = 12,
+};
+
+// A packed filter is this header, and then the panels of each group.
+typedef struct FilterHeader {
+  alignas(MEMORY_ALIGNMENT) bool must_skip_padding;
+} FilterHeader;
+
+static size_t group_channels(const ConvolutionShape *shape) {
+  return convolution_source_channels(shape) / (size_t)shape->groups;
+}
+
+static Panels filter_panels(const ConvolutionShape *shape) {
+  size_t depth = (size_t)window_taps(&shape->window) * group_channels(shape);
+  size_t columns = convolution_target_channels(shape) / (size_t)shape->groups;
+  return panels_for(shape->dtype, depth, columns);
+}
+
+size_t convolution_packed_size(const ConvolutionShape *shape) {
+  Panels panels = filter_panels(shape);
+  return sizeof(FilterHeader) + (size_t)shape->groups * panels_byte_size(&panels);
+}
+
+// Zeros times a finite number are harmless, so only other filters need care.
+static bool is_finite(const Panels *panels, const char *packed) {
+  size_t count = panels_byte_size(panels) / panels->tiles->element_size;
+  union {
+    float float32;
+    double float64;
+  } square;
+  panels->tiles->dot(packed, packed, 0, 1, count, &square, 1);
+  return panels->tiles->element_size == sizeof(float) ? isfinite(square.float32)
+                                                      : isfinite(square.float64);
+}
+
+void convolution_pack(const ConvolutionShape *shape, const void *filter, ThreadPool *threads,
+                      void *packed) {
+  Panels panels = filter_panels(shape);
+  size_t size = panels.tiles->element_size;
+  size_t channels = group_channels(shape);
+  MatrixView whole = {filter, (size_t)shape->output_channels, 1};
+  FilterHeader *header = packed;
+  header->must_skip_padding = false;
+  for (size_t group = 0; group < (size_t)shape->groups && panels_byte_size(&panels) > 0; group++) {
+    char *target = (char *)(header + 1) + group * panels_byte_size(&panels);
+    if (!shape->is_transposed) {
+      MatrixView part = matrix_view_from(whole, 0, group * panels.columns, size);
+      panels_pack(&panels, part, 0, panels.depth, threads, target);
+      continue;
+    }
+    for (size_t tap = 0; tap < (size_t)window_taps(&shape->window); tap++) {
+      MatrixView part = matrix_view_from(whole, tap * panels.columns, group * channels, size);
+      panels_pack(&panels, (MatrixView){part.data, 1, whole.row_stride},
+                  convolution_packed_tap(shape, tap) * channels, channels, threads, target);
+    }
+    header->must_skip_padding |= !is_finite(&panels, target);
+  }
+}
+
+static bool is_unit(const WindowAxis *axis) {
+  return axis->input == 1 && axis->output == 1 && axis->size == 1 && axis->pad_before == 0;
+}
+
+// Strips run along the width, so that should not be an axis of one pixel.
+static void move_unit_axes_first(Window *window) {
+  int next = WINDOW_MAX_RANK - 1;
+  for (int index = next; index >= 0; index--) {
+    WindowAxis axis = window->axes[index];
+    window->axes[index] = WINDOW_UNIT_AXIS;
+    if (!is_unit(&axis)) {
+      window->axes[next--] = axis;
+    }
+  }
+}
+
+static size_t phase_rows(const Phase *phase) {
+  return (size_t)(phase->window.batch * window_output_pixels(&phase->window));
+}
+
+// A thread's scratch memory holds gathered patches, strips and run offsets, in that order.
+static size_t gathered_size(const ConvolutionPlan *plan) {
+  size_t count = plan->blocking.block_rows * plan->blocking.block_depth;
+  return ROUND_UP(count * plan->panels.tiles->element_size, MEMORY_ALIGNMENT);
+}
+
+void convolution_plan(const ConvolutionShape *shape, const ThreadPool *threads,
+                      ConvolutionPlan *plan) {
+  *plan = (ConvolutionPlan){.shape = *shape, .panels = filter_panels(shape)};
+  move_unit_axes_first(&plan->shape.window);
+  Phase phase = convolution_phase(&plan->shape, 0);
+  GemmWork work = {.rows = phase_rows(&phase), .matrix_count = 1, .repeats = (size_t)shape->groups};
+  plan->blocking = gemm_blocking_choose(&plan->panels, work, threads);
+  plan->worker_scratch_size =
+      ROUND_UP(gathered_size(plan) + plan->blocking.block_rows * sizeof(Strip) +
+                   plan->blocking.block_depth * sizeof(size_t),
+               MEMORY_ALIGNMENT);
+  size_t workers = plan->blocking.task_count > 1 ? (size_t)thread_pool_size(threads) : 1;
+  plan->scratch_size = workers * plan->worker_scratch_size;
+
+  plan->uses_winograd = shape->dtype == DTYPE_FLOAT32 && shape->groups == 1 &&
+                        convolution_phase_count(&plan->shape) == 1 &&
+                        winograd_plan(&phase.window, &plan->panels, threads, &plan->winograd);
+  if (plan->uses_winograd) {
+    plan->scratch_size = MAX(plan->scratch_size, plan->winograd.scratch_size);
+  }
+}
+
+typedef struct Convolution {
+  const ConvolutionPlan *plan;
+  const char *source;
+  const FilterHeader *filter;
+  void *target;
+  const Epilogue *epilogue;
+  char *scratch;
+} Convolution;
+
+// One group of one phase, and the strips that are being listed for a block of it.
+typedef struct Pass {
+  const Phase *phase;
+  Patches patches;
+  const char *source; // At the group's first channel.
+  GemmBlock product;
+
+  PatchBlock block;
+  Strip *strips;
+  size_t *run_offsets;
+  char *gathered; // Where the next patch goes.
+  bool follows_gathered;
+} Pass;
+
+static size_t target_offset(const Phase *phase, const PatchLine *line, int64_t x) {
+  return phase->target_offset + (size_t)line->image * phase->target_image_stride +
+         (size_t)line->z * phase->target_strides[0] + (size_t)line->y * phase->target_strides[1] +
+         (size_t)x * phase->target_strides[2];
+}
+
+static void add_gathered(Pass *pass, PatchLine line, WindowRange x) {
+  if (x.begin == x.end) {
+    return;
+  }
+  line.x = x;
+  size_t rows = (size_t)(x.end - x.begin);
+  size_t depth = span_size(pass->block.depth);
+  size_t offset = target_offset(pass->phase, &line, x.begin);
+  SIMD_SELECT(patch_gathering)
+      ->gather(&pass->patches, &pass->block, &line, pass->source, pass->gathered, depth);
+  Strip *last = pass->follows_gathered ? &pass->strips[pass->product.strip_count - 1] : NULL;
+  if (last && last->c_offset + last->rows * pass->product.c_row_stride == offset) {
+    last->rows += rows;
+  } else {
+    pass->strips[pass->product.strip_count++] = (Strip){.a = pass->gathered,
+                                                        .rows = rows,
+                                                        .row_stride = depth,
+                                                        .depth_stride = 1,
+                                                        .c_offset = offset};
+  }
+  pass->gathered += rows * depth * pass->patches.element_size;
+  pass->follows_gathered = true;
+}
+
+static void add_in_place(Pass *pass, const PatchLine *line, int64_t x, size_t rows) {
+  const Window *window = &pass->phase->window;
+  size_t offset = patches_pixel_offset(
+      window, line->image, window_position(&window->depth, line->z, 0),
+      window_position(&window->height, line->y, 0), window_position(&window->width, x, 0));
+  if (pass->product.strip_count == 0 || pass->follows_gathered) {
+    patches_run_offsets(&pass->patches, &pass->block, pass->run_offsets);
+  }
+  pass->strips[pass->product.strip_count++] = (Strip){
+      .a = pass->source + offset * pass->patches.element_size,
+      .rows = rows,
+      .row_stride = (size_t)window->width.stride * (size_t)window->channels,
+      .depth_stride = 1,
+      .run_offsets = pass->run_offsets,
+      .run_count = span_size(pass->block.runs),
+      .c_offset = target_offset(pass->phase, line, x),
+  };
+  pass->follows_gathered = false;
+}
+
+static bool reads_no_padding(const WindowAxis *axis, int64_t output) {
+  return window_position(axis, output, 0) >= 0 &&
+         window_position(axis, output, axis->size - 1) < axis->input;
+}
+
+// The outputs of a line whose patches are best read in place. The range may be inverted.
+static WindowRange inner_outputs(const WindowAxis *axis) {
+  int64_t begin = window_inside_outputs(axis, 0).begin;
+  int64_t end = window_inside_outputs(axis, axis->size - 1).end;
+  return (WindowRange){
+      begin > 0 ? MAX(begin, LEAST_GATHERED_ROWS) : 0,
+      end < axis->output ? MIN(end, axis->output - LEAST_GATHERED_ROWS) : end,
+  };
+}
+
+// Whether the patches are simply the source's pixels, and their products adjacent.
+static bool is_pointwise(const Phase *phase) {
+  bool is_plain = true;
+  size_t stride = phase->target_strides[WINDOW_MAX_RANK - 1];
+  for (int index = WINDOW_MAX_RANK - 1; index >= 0; index--) {
+    const WindowAxis *axis = &phase->window.axes[index];
+    is_plain = is_plain && axis->size == 1 && axis->stride == 1 && axis->pad_before == 0 &&
+               axis->input == axis->output && phase->target_strides[index] == stride;
+    stride *= (size_t)axis->output;
+  }
+  return is_plain && phase->target_image_stride == stride;
+}
+
+static void list_strips(Pass *pass, Span rows) {
+  const Window *window = &pass->phase->window;
+  pass->product.strip_count = 0;
+  pass->follows_gathered = false;
+  bool has_depth = span_size(pass->block.depth) > 0;
+  PatchLine line = patches_before_rows(window, rows);
+  if (has_depth && is_pointwise(pass->phase)) {
+    add_in_place(pass, &line, line.x.end, span_size(rows));
+    return;
+  }
+  WindowRange inner = inner_outputs(&window->width);
+  while (patches_next_line(window, &line)) {
+    int64_t begin = MAX(inner.begin, line.x.begin);
+    int64_t end = MIN(inner.end, line.x.end);
+    if (has_depth && end - begin >= LEAST_ROWS_IN_PLACE &&
+        reads_no_padding(&window->depth, line.z) && reads_no_padding(&window->height, line.y)) {
+      add_gathered(pass, line, (WindowRange){line.x.begin, begin});
+      add_in_place(pass, &line, begin, (size_t)(end - begin));
+      add_gathered(pass, line, (WindowRange){end, line.x.end});
+    } else {
+      add_gathered(pass, line, line.x);
+    }
+  }
+}
+
+static void multiply_patches(Pass *pass, Span rows) {
+  char *gathered = pass->gathered;
+  size_t first_step = pass->phase->first_tap * pass->patches.channels;
+  for (size_t index = 0; index < pass->patches.block_count; index++) {
+    pass->block = patches_block(&pass->patches, index);
+    pass->gathered = gathered;
+    list_strips(pass, rows);
+    Span depth = pass->block.depth;
+    pass->product.depth = (Span){first_step + depth.begin, first_step + depth.end};
+    pass->product.is_first = index == 0;
+    pass->product.is_last = index + 1 == pass->patches.block_count;
+    gemm_block_multiply(&pass->product);
+  }
+}
+
+// The slow way, a pixel and a tap at a time, which never multiplies padding.
+static void multiply_inside_taps(Pass *pass, size_t row) {
+  const Window *window = &pass->phase->window;
+  PatchLine line = patches_before_rows(window, (Span){row, row + 1});
+  GemmBlock *product = &pass->product;
+  pass->strips[0] = (Strip){.a = pass->gathered,
+                            .rows = 1,
+                            .depth_stride = 1,
+                            .c_offset = target_offset(pass->phase, &line, line.x.end)};
+  product->strip_count = 1;
+  product->is_first = true;
+  for (int64_t tap = 0; tap < window_taps(window); tap++) {
+    size_t offset = 0;
+    if (patches_locate_tap(window, row, tap, &offset)) {
+      size_t step = (pass->phase->first_tap + (size_t)tap) * pass->patches.channels;
+      pass->strips[0].a = pass->source + offset * pass->patches.element_size;
+      product->depth = (Span){step, step + pass->patches.channels};
+      gemm_block_multiply(product);
+      product->is_first = false;
+    }
+  }
+  product->depth = (Span){0, 0};
+  product->is_last = true;
+  gemm_block_multiply(product);
+  product->is_last = false;
+}
+
+static void convolve_rows(const Convolution *convolution, const Phase *phase, Span rows,
+                          Span panel_range, char *scratch) {
+  const ConvolutionPlan *plan = convolution->plan;
+  size_t size = plan->panels.tiles->element_size;
+  size_t channels = group_channels(&plan->shape);
+  Patches patches = patches_for(&phase->window, size, channels, plan->blocking.block_depth);
+  Strip *strips = (Strip *)(scratch + gathered_size(plan));
+  for (size_t group = 0; group < (size_t)plan->shape.groups; group++) {
+    Pass pass = {
+        .phase = phase,
+        .patches = patches,
+        .source = convolution->source + group * channels * size,
+        .strips = strips,
+        .run_offsets = (size_t *)(strips + plan->blocking.block_rows),
+        .gathered = scratch,
+    };
+    pass.product = (GemmBlock){
+        .panels = &plan->panels,
+        .strips = strips,
+        .panel_range = panel_range,
+        .packed_b =
+            (const char *)(convolution->filter + 1) + group * panels_byte_size(&plan->panels),
+        .c = convolution->target,
+        .c_row_stride = phase->target_strides[WINDOW_MAX_RANK - 1],
+        .first_column = group * plan->panels.columns,
+        .epilogue = convolution->epilogue,
+    };
+    if (!convolution->filter->must_skip_padding) {
+      multiply_patches(&pass, rows);
+      continue;
+    }
+    for (size_t row = rows.begin; row < rows.end; row++) {
+      multiply_inside_taps(&pass, row);
+    }
+  }
+}
+
+// The phases take turns within each block of rows, since they read and write the same places.
+static void run_task(void *context, size_t task, int worker) {
+  const Convolution *convolution = context;
+  const ConvolutionPlan *plan = convolution->plan;
+  char *scratch = convolution->scratch + (size_t)worker * plan->worker_scratch_size;
+  size_t block_rows = plan->blocking.block_rows;
+  size_t phase_count = convolution_phase_count(&plan->shape);
+  for (GemmPart part = {0}; gemm_blocking_next_part(&plan->blocking, task, &part);) {
+    for (size_t row = part.rows.begin; row < part.rows.end; row += block_rows) {
+      for (size_t index = 0; index < phase_count; index++) {
+        Phase phase = convolution_phase(&plan->shape, index);
+        Span rows = {row, MIN(MIN(row + block_rows, part.rows.end), phase_rows(&phase))};
+        if (rows.begin < rows.end) {
+          convolve_rows(convolution, &phase, rows, part.panel_range, scratch);
+        }
+      }
+    }
+  }
+}
+
+void convolution_run(const ConvolutionPlan *plan, ThreadPool *threads, const void *source,
+                     const void *packed_filter, void *target, const Epilogue *epilogue,
+                     void *scratch) {
+  const FilterHeader *filter = packed_filter;
+  if (plan->uses_winograd && winograd_run(&plan->winograd, threads, source,
+                                          (const float *)(filter + 1), target, epilogue, scratch)) {
+    return;
+  }
+  Convolution convolution = {plan, source, filter, target, epilogue, scratch};
+  parallel_for(threads, plan->blocking.task_count, run_task, &convolution);
+}

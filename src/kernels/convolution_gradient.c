@@ -1,0 +1,170 @@
+// The filter's gradient, as the product of the transposed patches with the outputs' gradient.
+#include "kernels/convolution_gradient.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "kernels/patches.h"
+
+enum {
+  // The tiles walk down the columns of the gathered patches, so those should fit the L1 cache.
+  MOST_BLOCK_ROWS = 288,
+  LEAST_BLOCK_PIXELS = 64,
+  MOST_BLOCK_PIXELS = 256,
+  BLOCK_ELEMENTS = 8192,
+  // Packing the outputs' gradient pays only if its rows lie further apart than this many bytes.
+  NEAR_STRIDE = 512,
+};
+
+static size_t pixel_count(const ConvolutionShape *shape) {
+  return (size_t)(shape->window.batch * window_output_pixels(&shape->window));
+}
+
+static Patches patches_of(const ConvolutionShape *shape) {
+  size_t channels = (size_t)(shape->window.channels / shape->groups);
+  return patches_for(&shape->window, dtype_size(shape->dtype), channels, MOST_BLOCK_ROWS);
+}
+
+// Never a multiple of two cache lines, which would crowd a column into few cache sets.
+static size_t gathered_stride(const FilterGradientPlan *plan) {
+  size_t line = MEMORY_ALIGNMENT / dtype_size(plan->shape.dtype);
+  return plan->block_rows % (2 * line) == 0 ? plan->block_rows + line : plan->block_rows;
+}
+
+static size_t gathered_size(const FilterGradientPlan *plan) {
+  size_t count = plan->block_pixels * gathered_stride(plan);
+  return ROUND_UP(count * dtype_size(plan->shape.dtype), MEMORY_ALIGNMENT);
+}
+
+static size_t filter_count(const ConvolutionShape *shape) {
+  int64_t rows = window_taps(&shape->window) * (shape->window.channels / shape->groups);
+  return (size_t)(rows * shape->output_channels);
+}
+
+void filter_gradient_plan(const ConvolutionShape *shape, const ThreadPool *threads,
+                          FilterGradientPlan *plan) {
+  size_t size = dtype_size(shape->dtype);
+  size_t pixels = pixel_count(shape);
+  Patches patches = patches_of(shape);
+  *plan = (FilterGradientPlan){
+      .shape = *shape,
+      .panels = panels_for(shape->dtype, pixels, (size_t)(shape->output_channels / shape->groups)),
+      .block_rows = patches.block_runs * patches.block_length,
+      .partial_size = ROUND_UP(filter_count(shape) * size, MEMORY_ALIGNMENT),
+  };
+  plan->block_pixels =
+      MIN(MAX(BLOCK_ELEMENTS / plan->block_rows, LEAST_BLOCK_PIXELS), MOST_BLOCK_PIXELS);
+
+  // A filter with few blocks leaves threads idle unless the pixels are split too.
+  double products = (double)pixels * (double)filter_count(shape);
+  size_t tasks = parallel_task_count(threads, gemm_tiles_nanoseconds(plan->panels.tiles, products));
+  size_t thread_count = MIN(tasks, (size_t)thread_pool_size(threads));
+  size_t blocks = patches.block_count * (size_t)shape->groups;
+  plan->is_parallel = tasks > 1;
+  plan->pixel_parts =
+      blocks >= 4 * thread_count ? 1 : thread_count / greatest_common_divisor(thread_count, blocks);
+
+  plan->worker_size = gathered_size(plan) +
+                      ROUND_UP(plan->block_pixels * plan->panels.width * size, MEMORY_ALIGNMENT);
+  plan->scratch_size = (plan->pixel_parts - 1) * plan->partial_size +
+                       (size_t)thread_pool_size(threads) * plan->worker_size;
+}
+
+typedef struct Gradient {
+  const FilterGradientPlan *plan;
+  Patches patches;
+  const char *input;
+  const char *output_gradient;
+  char *filter_gradient;
+  char *partials; // The sums of all parts of the pixels but the first.
+  char *scratch;
+} Gradient;
+
+static void gather_pixels(const Gradient *gradient, const PatchBlock *block, size_t group,
+                          Span pixels, char *target) {
+  const Patches *patches = &gradient->patches;
+  const char *source = gradient->input + group * patches->channels * patches->element_size;
+  size_t stride = gathered_stride(gradient->plan);
+  PatchLine line = patches_before_rows(patches->window, pixels);
+  while (patches_next_line(patches->window, &line)) {
+    SIMD_SELECT(patch_gathering)->gather(patches, block, &line, source, target, stride);
+    target += (size_t)(line.x.end - line.x.begin) * stride * patches->element_size;
+  }
+}
+
+static void run_task(void *context, size_t task, int worker) {
+  const Gradient *gradient = context;
+  const FilterGradientPlan *plan = gradient->plan;
+  size_t size = gradient->patches.element_size;
+  size_t channels = (size_t)plan->shape.output_channels;
+  size_t block_count = gradient->patches.block_count;
+  PatchBlock block = patches_block(&gradient->patches, task % block_count);
+  size_t group = task / block_count % (size_t)plan->shape.groups;
+  size_t part = task / block_count / (size_t)plan->shape.groups;
+  char *gathered = gradient->scratch + (size_t)worker * plan->worker_size;
+  Strip strip = {
+      .a = gathered,
+      .rows = span_size(block.depth),
+      .row_stride = 1,
+      .depth_stride = gathered_stride(plan),
+      .c_offset = block.depth.begin * channels,
+  };
+  GemmBlock product = {
+      .panels = &plan->panels,
+      .strips = &strip,
+      .strip_count = 1,
+      .panel_range = {0, plan->panels.count},
+      .is_first = true,
+      .b = {gradient->output_gradient + group * plan->panels.columns * size, channels, 1},
+      .reads_b_in_place = channels * size <= NEAR_STRIDE,
+      .panel_scratch = gathered + gathered_size(plan),
+      .c = part == 0 ? gradient->filter_gradient
+                     : gradient->partials + (part - 1) * plan->partial_size,
+      .c_row_stride = channels,
+      .first_column = group * plan->panels.columns,
+  };
+  Span pixels = span_part(plan->panels.depth, part, plan->pixel_parts);
+  for (size_t pixel = pixels.begin; product.is_first || pixel < pixels.end;
+       pixel += plan->block_pixels) {
+    product.depth = (Span){pixel, MIN(pixel + plan->block_pixels, pixels.end)};
+    gather_pixels(gradient, &block, group, product.depth, gathered);
+    gemm_block_multiply(&product);
+    product.is_first = false;
+  }
+}
+
+static void add_partials(const Gradient *gradient) {
+  const FilterGradientPlan *plan = gradient->plan;
+  size_t count = filter_count(&plan->shape);
+  for (size_t part = 0; part + 1 < plan->pixel_parts; part++) {
+    const void *partial = gradient->partials + part * plan->partial_size;
+    for (size_t index = 0; index < count; index++) {
+      if (plan->shape.dtype == DTYPE_FLOAT32) {
+        ((float *)gradient->filter_gradient)[index] += ((const float *)partial)[index];
+      } else {
+        ((double *)gradient->filter_gradient)[index] += ((const double *)partial)[index];
+      }
+    }
+  }
+}
+
+void filter_gradient_run(const FilterGradientPlan *plan, ThreadPool *threads, const void *input,
+                         const void *output_gradient, void *filter_gradient, void *scratch) {
+  const ConvolutionShape *shape = &plan->shape;
+  if (pixel_count(shape) == 0) {
+    memset(filter_gradient, 0, filter_count(shape) * dtype_size(shape->dtype));
+    return;
+  }
+  Gradient gradient = {
+      .plan = plan,
+      .patches = patches_of(shape),
+      .input = input,
+      .output_gradient = output_gradient,
+      .filter_gradient = filter_gradient,
+      .partials = scratch,
+      .scratch = (char *)scratch + (plan->pixel_parts - 1) * plan->partial_size,
+  };
+  size_t task_count = gradient.patches.block_count * (size_t)shape->groups * plan->pixel_parts;
+  parallel_for(plan->is_parallel ? threads : NULL, task_count, run_task, &gradient);
+  add_partials(&gradient);
+}
