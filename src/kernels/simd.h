@@ -84,6 +84,27 @@ static ALWAYS_INLINE void floats_store_first(float *target, Floats vector, size_
 #endif
 }
 
+// For loops that are compiled once for whole vectors and once for the remainder.
+static ALWAYS_INLINE Floats floats_load_some(const float *source, size_t count) {
+  return count == FLOAT_LANES ? floats_load(source) : floats_load_first(source, count);
+}
+
+static ALWAYS_INLINE void floats_store_some(float *target, Floats vector, size_t count) {
+  if (count == FLOAT_LANES) {
+    floats_store(target, vector);
+  } else {
+    floats_store_first(target, vector, count);
+  }
+}
+
+// Stops the compiler from loading a vector again for each instruction that uses it.
+static ALWAYS_INLINE Floats floats_in_register(Floats vector) {
+#if defined(__x86_64__)
+  __asm__("" : "+v"(vector));
+#endif
+  return vector;
+}
+
 // `mask` is the result of a comparison.
 static ALWAYS_INLINE Floats floats_select(Int32s mask, Floats yes, Floats no) {
   return (Floats)((mask & (Int32s)yes) | (~mask & (Int32s)no));
