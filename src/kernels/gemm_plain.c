@@ -1,0 +1,99 @@
+// Batched matrix products of integers and complex numbers, as plain loops.
+#include "kernels/gemm_plain.h"
+
+#include <string.h>
+
+typedef struct Product Product;
+
+// Adds to one row of C. The offsets count elements.
+typedef void RowLoop(const Product *product, size_t a_offset, size_t b_offset, size_t c_offset);
+
+struct Product {
+  const GemmShape *shape;
+  const bool *conjugates;
+  const void *a;
+  const void *b;
+  void *c;
+  RowLoop *row_loop;
+};
+
+// Unsigned arithmetic gives the bits that signed arithmetic would wrap around to. The factor 1U
+// keeps 16-bit numbers from being promoted to a signed type.
+#define DEFINE_INTEGER_ROW(name, Type)                                                             \
+  static void name(const Product *product, size_t a_offset, size_t b_offset, size_t c_offset) {    \
+    const GemmShape shape = *product->shape;                                                       \
+    __typeof__(Type) *c = (Type *)product->c + c_offset;                                           \
+    for (size_t step = 0; step < shape.depth; step++) {                                            \
+      Type a = ((const Type *)product->a)[a_offset + step * shape.a_depth_stride];                 \
+      const Type *b = (const Type *)product->b + b_offset + step * shape.b_depth_stride;           \
+      for (size_t column = 0; column < shape.columns; column++) {                                  \
+        c[column] += 1U * a * b[column * shape.b_column_stride];                                   \
+      }                                                                                            \
+    }                                                                                              \
+  }
+
+#define DEFINE_COMPLEX_ROW(name, Part)                                                             \
+  static void name(const Product *product, size_t a_offset, size_t b_offset, size_t c_offset) {    \
+    const GemmShape shape = *product->shape;                                                       \
+    Part a_sign = product->conjugates[0] ? -1 : 1;                                                 \
+    Part b_sign = product->conjugates[1] ? -1 : 1;                                                 \
+    __typeof__(Part) *c = (Part *)product->c + 2 * c_offset;                                       \
+    for (size_t step = 0; step < shape.depth; step++) {                                            \
+      const Part *a = (const Part *)product->a + 2 * (a_offset + step * shape.a_depth_stride);     \
+      const Part *b = (const Part *)product->b + 2 * (b_offset + step * shape.b_depth_stride);     \
+      Part real = a[0];                                                                            \
+      Part imaginary = a_sign * a[1];                                                              \
+      for (size_t column = 0; column < shape.columns; column++) {                                  \
+        Part b_real = b[2 * column * shape.b_column_stride];                                       \
+        Part b_imaginary = b_sign * b[2 * column * shape.b_column_stride + 1];                     \
+        c[2 * column] += real * b_real - imaginary * b_imaginary;                                  \
+        c[2 * column + 1] += real * b_imaginary + imaginary * b_real;                              \
+      }                                                                                            \
+    }                                                                                              \
+  }
+
+DEFINE_INTEGER_ROW(add_int16_row, uint16_t)
+DEFINE_INTEGER_ROW(add_int32_row, uint32_t)
+DEFINE_INTEGER_ROW(add_int64_row, uint64_t)
+DEFINE_COMPLEX_ROW(add_complex64_row, float)
+DEFINE_COMPLEX_ROW(add_complex128_row, double)
+
+static RowLoop *const ROW_LOOPS[DTYPE_COUNT] = {
+    [DTYPE_INT16] = add_int16_row,           [DTYPE_INT32] = add_int32_row,
+    [DTYPE_INT64] = add_int64_row,           [DTYPE_COMPLEX64] = add_complex64_row,
+    [DTYPE_COMPLEX128] = add_complex128_row,
+};
+
+// The rows are counted through the whole batch.
+static void multiply_rows(void *context, size_t begin, size_t end, int worker) {
+  (void)worker;
+  const Product *product = context;
+  const GemmShape *shape = product->shape;
+  size_t element_size = dtype_size(shape->dtype);
+  for (size_t index = begin; index < end; index++) {
+    size_t a_offset = index % shape->rows * shape->a_row_stride;
+    size_t b_offset = 0;
+    size_t c_offset = index % shape->rows * shape->c_row_stride;
+    size_t matrix = index / shape->rows;
+    for (int axis = shape->batch_rank - 1; axis >= 0; axis--) {
+      const GemmBatchAxis *batch = &shape->batch[axis];
+      a_offset += matrix % batch->count * batch->a_stride;
+      b_offset += matrix % batch->count * batch->b_stride;
+      c_offset += matrix % batch->count * batch->c_stride;
+      matrix /= batch->count;
+    }
+    memset((char *)product->c + c_offset * element_size, 0, shape->columns * element_size);
+    product->row_loop(product, a_offset, b_offset, c_offset);
+  }
+}
+
+void gemm_plain_run(const GemmShape *shape, const bool conjugates[2], ThreadPool *threads,
+                    const void *a, const void *b, void *c) {
+  Product product = {shape, conjugates, a, b, c, ROW_LOOPS[shape->dtype]};
+  size_t rows = shape->rows;
+  for (int axis = 0; axis < shape->batch_rank; axis++) {
+    rows *= shape->batch[axis].count;
+  }
+  double row_nanoseconds = 0.5 * (double)shape->columns * (double)shape->depth;
+  parallel_for_ranges(threads, rows, row_nanoseconds, multiply_rows, &product);
+}
