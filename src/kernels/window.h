@@ -84,3 +84,12 @@ static inline int64_t window_input_pixels(const Window *window) {
 static inline int64_t window_output_pixels(const Window *window) {
   return window->depth.output * window->height.output * window->width.output;
 }
+
+// How many pairs of an output element and a tap there are, for estimates of time.
+static inline double window_work(const Window *window) {
+  double work = (double)window->batch * (double)window->channels;
+  for (int index = 0; index < WINDOW_MAX_RANK; index++) {
+    work *= (double)window->axes[index].output * (double)window->axes[index].size;
+  }
+  return work;
+}

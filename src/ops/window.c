@@ -157,6 +157,13 @@ Shape window_output_shape(const WindowSpec *spec, const Window *window, int64_t 
   return shape;
 }
 
+Status window_require_channels_last(const WindowSpec *spec) {
+  if (spec->is_channels_first) {
+    return status_unimplemented("the op takes channels that come first only once it is simplified");
+  }
+  return OK;
+}
+
 static bool pads_with_zeros(const Op *op) {
   if (!op_is(op, "PadV2")) {
     return op_is(op, "Pad");

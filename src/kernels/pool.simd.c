@@ -1,0 +1,156 @@
+// The inner loops of the pools, which take a pixel's channels some vectors at a time.
+#include "kernels/pool.h"
+
+#include "kernels/simd.h"
+
+// Enough vectors to hide the time that an addition takes.
+enum {
+  WIDE_BLOCK = 4
+};
+
+// The box of inputs under one output's window, without the padding. Strides count elements.
+typedef struct Box {
+  int64_t first;
+  int64_t planes;
+  int64_t rows;
+  int64_t columns;
+  int64_t plane_stride;
+  int64_t row_stride;
+  int64_t column_stride;
+} Box;
+
+static ALWAYS_INLINE Box box_at(const Window *window, const WindowRow *row, int64_t x) {
+  const WindowAxis *width = &window->width;
+  int64_t start = window_position(width, x, 0);
+  int64_t left = MAX(start, 0);
+  int64_t right = MIN(start + width->size, width->input);
+  int64_t corner = window_row_input(window, row, row->depth_taps.begin, row->height_taps.begin);
+  return (Box){
+      .first = (corner + left) * window->channels,
+      .planes = window_range_size(row->depth_taps),
+      .rows = window_range_size(row->height_taps),
+      .columns = MAX(right - left, 0),
+      .plane_stride = window->height.input * width->input * window->channels,
+      .row_stride = width->input * window->channels,
+      .column_stride = window->channels,
+  };
+}
+
+// `constant` is the floor of a maximum, or the divisor of an average.
+static ALWAYS_INLINE void pool_block(bool averages, int vectors, size_t lanes, const Box *box,
+                                     Floats constant, const float *input, float *output) {
+  Floats results[WIDE_BLOCK];
+  UNROLLED for (int vector = 0; vector < vectors; vector++) {
+    results[vector] = averages ? (Floats){0} : constant;
+  }
+  for (int64_t z = 0; z < box->planes; z++) {
+    for (int64_t y = 0; y < box->rows; y++) {
+      int64_t offset = box->first + z * box->plane_stride + y * box->row_stride;
+      for (int64_t x = 0; x < box->columns; x++, offset += box->column_stride) {
+        UNROLLED for (int vector = 0; vector < vectors; vector++) {
+          Floats next = floats_load_some(input + offset + (size_t)vector * FLOAT_LANES, lanes);
+          Floats result = results[vector];
+          results[vector] = averages ? result + next : floats_select(next > result, next, result);
+        }
+      }
+    }
+  }
+  UNROLLED for (int vector = 0; vector < vectors; vector++) {
+    Floats result = averages ? results[vector] / constant : results[vector];
+    floats_store_some(output + (size_t)vector * FLOAT_LANES, result, lanes);
+  }
+}
+
+static ALWAYS_INLINE void pool_row(bool averages, const Pool *pool, int64_t number) {
+  const Window window = *pool->window;
+  size_t channels = (size_t)window.channels;
+  WindowRow row = window_row(&window, number);
+  const float *input = pool->input;
+  float *output = pool->output + number * window.width.output * window.channels;
+  for (int64_t x = 0; x < window.width.output; x++, output += channels) {
+    Box box = box_at(&window, &row, x);
+    int64_t taps = box.planes * box.rows * box.columns;
+    bool meets_zeros = pool->method == POOL_MAX_OF_ZERO_PADDED && taps < window_taps(&window);
+    Floats constant = floats_splat(averages ? (float)taps : meets_zeros ? 0 : pool->floor);
+    size_t wide = (size_t)WIDE_BLOCK * FLOAT_LANES;
+    size_t c = 0;
+    for (; c + wide <= channels; c += wide) {
+      pool_block(averages, WIDE_BLOCK, FLOAT_LANES, &box, constant, input + c, output + c);
+    }
+    for (; c + FLOAT_LANES <= channels; c += FLOAT_LANES) {
+      pool_block(averages, 1, FLOAT_LANES, &box, constant, input + c, output + c);
+    }
+    if (c < channels) {
+      pool_block(averages, 1, channels - c, &box, constant, input + c, output + c);
+    }
+  }
+}
+
+static void pool_rows(void *context, size_t begin, size_t end, int worker) {
+  (void)worker;
+  const Pool *pool = context;
+  for (size_t number = begin; number < end; number++) {
+    if (pool->method == POOL_AVERAGE) {
+      pool_row(true, pool, (int64_t)number);
+    } else {
+      pool_row(false, pool, (int64_t)number);
+    }
+  }
+}
+
+static ALWAYS_INLINE void route_vector(size_t lanes, const Box *box, const float *input,
+                                       Floats gradient, float *input_gradient) {
+  Floats largest = floats_load_some(input + box->first, lanes);
+  Int32s winner = {0};
+  Int32s tap = {0};
+  for (int64_t y = 0; y < box->rows; y++) {
+    for (int64_t x = 0; x < box->columns; x++, tap += 1) {
+      Floats next = floats_load_some(
+          input + box->first + y * box->row_stride + x * box->column_stride, lanes);
+      Int32s wins = next > largest;
+      largest = floats_select(wins, next, largest);
+      winner = (wins & tap) | (~wins & winner);
+    }
+  }
+  for (int64_t y = 0; y < box->rows; y++) {
+    for (int64_t x = 0; x < box->columns; x++, winner -= 1) {
+      float *target = input_gradient + box->first + y * box->row_stride + x * box->column_stride;
+      Floats share = floats_select(winner == 0, gradient, (Floats){0});
+      floats_store_some(target, floats_load_some(target, lanes) + share, lanes);
+    }
+  }
+}
+
+static void route_row(const MaxPoolGradient *gradient, int64_t number) {
+  const Window window = *gradient->window;
+  size_t channels = (size_t)window.channels;
+  WindowRow row = window_row(&window, number);
+  const float *source = gradient->output_gradient + number * window.width.output * window.channels;
+  for (int64_t x = 0; x < window.width.output; x++, source += channels) {
+    Box box = box_at(&window, &row, x);
+    size_t c = 0;
+    for (; c + FLOAT_LANES <= channels; c += FLOAT_LANES) {
+      route_vector(FLOAT_LANES, &box, gradient->input + c, floats_load(source + c),
+                   gradient->input_gradient + c);
+    }
+    if (c < channels) {
+      route_vector(channels - c, &box, gradient->input + c,
+                   floats_load_first(source + c, channels - c), gradient->input_gradient + c);
+    }
+  }
+}
+
+static void route_gradients(void *context, size_t begin, size_t end, int worker) {
+  (void)worker;
+  const MaxPoolGradient *gradient = context;
+  const Window *window = gradient->window;
+  size_t image_size = (size_t)(window_input_pixels(window) * window->channels);
+  for (size_t image = begin; image < end; image++) {
+    memset(gradient->input_gradient + image * image_size, 0, image_size * sizeof(float));
+    for (int64_t y = 0; y < window->height.output; y++) {
+      route_row(gradient, (int64_t)image * window->height.output + y);
+    }
+  }
+}
+
+const PoolKernels SIMD_NAME(pool_kernels) = {pool_rows, route_gradients};
