@@ -1,5 +1,5 @@
-// From nodes to ops: a sweep backwards finds the nodes that are needed, and one forwards builds
-// them.
+// From nodes to ops: a search backwards finds the nodes that are needed, and a sweep forwards
+// builds them.
 #include "formats/graph_to_ir.h"
 
 #include <string.h>
@@ -27,6 +27,8 @@ typedef struct Converter {
   Builder builder;
   Arena scratch;
   NodeState *states; // By position.
+  Vector(const GraphNode *) newly_marked;
+  bool has_dataflow; // Then control edges carry deadness too, and are kept.
 } Converter;
 
 static NodeState *state_of(const Converter *converter, const GraphNode *node) {
@@ -55,22 +57,44 @@ static Status add_feed(Converter *converter, GraphPort port, Value *value) {
 }
 
 static void mark_needed(Converter *converter, GraphPort port, bool is_awaited) {
-  if (!find_feed(converter, port)) {
-    NodeState *state = state_of(converter, port.node);
+  NodeState *state = state_of(converter, port.node);
+  is_awaited |= port.index == PORT_CONTROL;
+  if (!find_feed(converter, port) && (!state->is_needed || (is_awaited && !state->is_awaited))) {
     state->is_needed = true;
-    state->is_awaited |= is_awaited || port.index == PORT_CONTROL;
+    state->is_awaited = is_awaited;
+    vector_push(&converter->scratch, &converter->newly_marked, port.node);
   }
 }
 
-static Status mark_inputs(Converter *converter, const GraphNode *node) {
-  for (int i = 0; i < node->edge_count; i++) {
-    GraphPort source = node->edges[i].source;
-    if (source.node->position >= node->position && !find_feed(converter, source)) {
-      return status_unimplemented("node '%s' is in a TF1 loop, which Tenon cannot run", node->name);
+static Status mark_inputs(Converter *converter) {
+  while (converter->newly_marked.count > 0) {
+    const GraphNode *node = converter->newly_marked.items[--converter->newly_marked.count];
+    const OpRecord *record = record_find(node->op_name);
+    converter->has_dataflow |= record && (record->traits & OP_IS_DATAFLOW);
+    for (int i = 0; i < node->edge_count; i++) {
+      mark_needed(converter, node->edges[i].source, state_of(converter, node)->is_awaited);
     }
-    mark_needed(converter, source, state_of(converter, node)->is_awaited);
   }
-  return OK;
+  return arena_status(&converter->scratch);
+}
+
+// Whether an input closes a TF1 loop, and so comes from a later node.
+static bool is_back_edge(const Converter *converter, const GraphEdge *edge) {
+  return edge->source.node->position >= edge->user->position && !find_feed(converter, edge->source);
+}
+
+// Makes `op` wait for the sources of a node's edges from `first` on.
+static void keep_edges(Converter *converter, Op *op, const GraphNode *node, int first) {
+  if (!op || !converter->has_dataflow) {
+    return;
+  }
+  op->awaited = arena_new_array(builder_arena(&converter->builder), Op *, node->edge_count - first);
+  for (int i = first; op->awaited && i < node->edge_count; i++) {
+    const GraphEdge *edge = &node->edges[i];
+    if (!find_feed(converter, edge->source) && !is_back_edge(converter, edge)) {
+      op->awaited[op->awaited_count++] = state_of(converter, edge->source.node)->op;
+    }
+  }
 }
 
 // The dtype of the variable, if `value` is a reference to one.
@@ -117,7 +141,20 @@ static Status find_operands(Converter *converter, const GraphNode *node, const S
     int offset = 0;
     const ArgumentSpec *input =
         signature ? arguments_at(signature->inputs, attrs, i, &offset) : NULL;
-    TRY(find_value(converter, node->edges[i].source, input && input->is_reference, &values[i]));
+    // Until the loop is closed, another input stands in for one that comes from its end.
+    const GraphEdge *edge = &node->edges[i];
+    for (int other = 0; is_back_edge(converter, edge); other++) {
+      if (other == node->input_count) {
+        return status_invalid("no input of node '%s' comes from outside its loop", node->name);
+      }
+      edge = &node->edges[other];
+    }
+    Op *previous = converter->builder.region->last;
+    TRY(find_value(converter, edge->source, input && input->is_reference, &values[i]));
+    if (converter->builder.region->last != previous) {
+      // A reference is read when its consumer runs.
+      keep_edges(converter, converter->builder.region->last, node, node->input_count);
+    }
     // Where nothing describes the producer, its consumer tells what it makes.
     if (input && values[i] && values[i]->op && values[i]->fact.dtype == DTYPE_INVALID &&
         !input->is_reference) {
@@ -206,6 +243,7 @@ static Status convert_node(Converter *converter, const GraphNode *node) {
     state->op = build_unknown(converter, node, type.signature, operands, attrs);
   }
   state->signature = type.is_function ? NULL : type.signature;
+  keep_edges(converter, state->op, node, node->input_count);
   if (state->op && !state->op->record) {
     state->op->is_required = (state->is_awaited || type.record) && may_have_effects(&type);
   }
@@ -243,20 +281,32 @@ static Status return_fetches(Converter *converter, const GraphRequest *request) 
   return OK;
 }
 
+static Status close_loops(Converter *converter, const GraphNode *node) {
+  for (int i = 0; i < node->input_count; i++) {
+    Value *value = NULL;
+    if (is_back_edge(converter, &node->edges[i])) {
+      TRY(find_value(converter, node->edges[i].source, true, &value));
+      op_set_operand(state_of(converter, node)->op, i, value);
+    }
+  }
+  return OK;
+}
+
 // The builder's failure is left in the builder.
 static Status convert(Converter *converter, GraphNode *const *nodes, size_t node_count,
                       const GraphRequest *request) {
   converter->states = arena_new_array(&converter->scratch, NodeState, node_count);
   TRY(arena_status(&converter->scratch));
   TRY(mark_request(converter, request));
-  for (size_t i = node_count; i > 0; i--) {
-    if (converter->states[i - 1].is_needed) {
-      TRY(mark_inputs(converter, nodes[i - 1]));
+  TRY(mark_inputs(converter));
+  for (size_t i = 0; i < node_count && !failed(converter->builder.status); i++) {
+    if (converter->states[i].is_needed) {
+      TRY(convert_node(converter, nodes[i]));
     }
   }
   for (size_t i = 0; i < node_count && !failed(converter->builder.status); i++) {
     if (converter->states[i].is_needed) {
-      TRY(convert_node(converter, nodes[i]));
+      TRY(close_loops(converter, nodes[i]));
     }
   }
   return failed(converter->builder.status) ? OK : return_fetches(converter, request);

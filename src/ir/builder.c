@@ -136,6 +136,22 @@ void build_return(Builder *builder, Values values) {
   insert_op(builder, "func.return", values, NO_ATTRS, 0);
 }
 
+bool build_empty_regions(Builder *builder, Op *op, int count, Values arguments) {
+  Region **regions = op ? allocate(builder, count, sizeof(Region *)) : NULL;
+  for (int i = 0; regions && i < count; i++) {
+    regions[i] = region_new(builder->region->module, arguments.count);
+    for (int j = 0; regions[i] && j < arguments.count; j++) {
+      regions[i]->arguments[j].fact.dtype = arguments.items[j]->fact.dtype;
+    }
+  }
+  if (!regions || !builder_check(builder, OK)) {
+    return false;
+  }
+  op->regions = regions;
+  op->region_count = count;
+  return true;
+}
+
 Region *build_region_copy(Builder *builder, Region *source) {
   Region *copy = region_new(builder->region->module, source->argument_count);
   Value **arguments = allocate(builder, source->argument_count, sizeof(Value *));

@@ -47,6 +47,9 @@ Op *build_opaque_op(Builder *builder, const char *name, Values operands, Attrs a
 // A copy of `op` and its regions on other operands. The results' facts are not inferred yet.
 Op *build_clone(Builder *builder, const Op *op, Values operands);
 
+// Gives `op`, which may be NULL, so many empty regions that take arguments like these.
+bool build_empty_regions(Builder *builder, Op *op, int count, Values arguments);
+
 // A copy of a finished region, for an op that is about to be built.
 Region *build_region_copy(Builder *builder, Region *source);
 

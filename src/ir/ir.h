@@ -1,7 +1,8 @@
 // The IR: modules of functions, whose regions are ordered lists of ops on values.
 //
 // Ops stand in an order in which they can run, and those that touch state run in that order, so
-// there are no control edges. Everything lives in the module's arena.
+// there are no control edges. Only a region with TF1 dataflow in it, as imported, has them, and
+// operands that come from later ops. Everything lives in the module's arena.
 #pragma once
 
 #include "base/map.h"
@@ -45,6 +46,8 @@ struct Op {
   int result_count;
   Region **regions;
   int region_count;
+  Op **awaited; // The control edges.
+  int awaited_count;
   // Tenon lacks the op, but a control edge asks for it, so it must not be dropped as unused.
   bool is_required;
   // Its shape rule accepted what was known of the operands.

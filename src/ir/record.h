@@ -28,6 +28,8 @@ typedef enum OpTrait {
   OP_IS_CALL = 1 << 6,
   // Inlining gives the op one region for each function in its attributes, in their order.
   OP_HAS_REGIONS = 1 << 7,
+  // The op is part of TF1's control flow, which a pass replaces before any other looks at it.
+  OP_IS_DATAFLOW = 1 << 8,
 } OpTrait;
 
 typedef struct OpRecord {

@@ -24,6 +24,9 @@ static Status infer_conditional(Inference *inference) {
     for (int i = 0; i < inference->output_count; i++) {
       const Fact *returned = &op_operand(region->last, i)->fact;
       Fact *output = &inference->outputs[i];
+      if (op_is(op_operand(region->last, i)->op, "tenon.dead") && branch > 0) {
+        continue;
+      }
       if (branch == 0) {
         output->shape = returned->shape;
         output->contents = returned->contents;

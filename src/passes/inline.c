@@ -46,6 +46,7 @@ static Status finish_function(Inliner *inliner, Module *module, const char *name
   if (!vector_push(&inliner->arena, &inliner->bodies, function->body)) {
     return status_out_of_memory();
   }
+  TRY(pass_functionalize(function->body, NULL));
   inliner->depth++;
   TRY(inline_calls(inliner, function->body));
   inliner->depth--;

@@ -11,6 +11,9 @@ typedef struct PassContext {
   VariableSnapshots *snapshots;
 } PassContext;
 
+// Turns TF1 dataflow into If and While. Inlining applies it to each function too.
+Status pass_functionalize(Region *region, const PassContext *context);
+
 // Replaces calls by the bodies of their functions.
 Status pass_inline(Region *region, const PassContext *context);
 

@@ -23,6 +23,7 @@ static Status apply(const Stage *stage, Region *region, const PassContext *conte
 
 Status passes_optimize(Region *region, const PassContext *context) {
   static const Stage stages[] = {
+      {pass_functionalize, true},
       {pass_inline, true},
       {pass_prune, false},
       // The first round brings each variable's handle to its readers, into loops too.

@@ -17,7 +17,8 @@ static Status check_promised_shapes(const Step *step) {
 
 static Status execute(Step *step, const Tensor *const *known_outputs) {
   TRY(kernel_execute(&step->call, known_outputs));
-  if (step->call.record->traits & OP_MAKES_RESULTS) {
+  // What a region gives has been inferred, and not just declared.
+  if ((step->call.record->traits & OP_MAKES_RESULTS) && step->call.region_count == 0) {
     TRY(check_promised_shapes(step));
   }
   for (size_t i = 0; i < step->released.count; i++) {
