@@ -4,12 +4,19 @@
 #include <inttypes.h>
 #include <string.h>
 
+Status infer_require_one_number(const Inference *inference, int index) {
+  const Shape *shape = infer_input(inference, index);
+  if (shape->rank > 1 || dim_conflicts(shape_element_count(shape), 1)) {
+    return status_invalid("input '%s' must be one number, but has shape %s",
+                          infer_input_name(inference, index), shape_describe(shape).text);
+  }
+  return OK;
+}
+
 Status axis_infer(Inference *inference, int index, int rank, int *axis) {
   *axis = AXIS_UNKNOWN;
-  const Shape *shape = infer_input(inference, index);
-  if (dim_conflicts(shape_element_count(shape), 1)) {
-    return status_invalid("%s must be one number, but has shape %s",
-                          infer_input_name(inference, index), shape_describe(shape).text);
+  if (dim_conflicts(shape_element_count(infer_input(inference, index)), 1)) {
+    return infer_require_one_number(inference, index);
   }
   const Tensor *value = infer_input_value(inference, index);
   if (!value || rank == RANK_UNKNOWN) {

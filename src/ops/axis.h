@@ -11,6 +11,9 @@ enum {
 // AXIS_UNKNOWN if the value or the rank is not known yet.
 Status axis_infer(Inference *inference, int index, int rank, int *axis);
 
+// Older ops take a vector of one element for a scalar. Refuses an operand known to be neither.
+Status infer_require_one_number(const Inference *inference, int index);
+
 // For kernels, whose shape rule has checked the axis.
 static inline int axis_from_start(int64_t axis, int rank) {
   return (int)(axis < 0 ? axis + rank : axis);

@@ -22,6 +22,7 @@ static Status infer_concat(Inference *inference) {
   int rank = 0;
   int axis = 0;
   TRY(find_common_rank(inference, count, &rank));
+  TRY(infer_require_one_number(inference, count));
   TRY(axis_infer(inference, count, rank, &axis));
   Shape *output = infer_output(inference, 0);
   *output = shape_of_rank(rank);

@@ -7,6 +7,7 @@
 #include "ops/axis.h"
 
 static Status infer_where(Inference *inference) {
+  TRY(infer_require_rank_at_least(inference, 0, 1));
   *infer_output(inference, 0) = SHAPE(DIM_UNKNOWN, infer_input(inference, 0)->rank);
   return OK;
 }
@@ -51,7 +52,7 @@ static Status run_where(KernelCall *call) {
   size_t count = find_nonzero(call->inputs[0], positions);
   TRY(kernel_allocate_output(call, 0, &SHAPE((int64_t)count, shape->rank)));
   int64_t *coordinates = call->outputs->data;
-  for (size_t i = 0; i < count && shape->rank > 0; i++, coordinates += shape->rank) {
+  for (size_t i = 0; i < count; i++, coordinates += shape->rank) {
     int64_t position = positions[i];
     for (int axis = shape->rank - 1; axis > 0; axis--) {
       coordinates[axis] = position % shape->dims[axis];

@@ -166,8 +166,8 @@ static Status infer_mirror_pad_grad(Inference *inference) {
     int64_t added = padded_dim(0, border);
     if (!dim_is_known(output->dims[axis])) {
       output->dims[axis] = DIM_UNKNOWN;
-    } else if (added > output->dims[axis]) {
-      return status_invalid("axis %d is shorter than its paddings", axis);
+    } else if (added >= output->dims[axis]) {
+      return status_invalid("axis %d is no longer than its paddings", axis);
     } else {
       output->dims[axis] -= added;
       TRY(check_mirror(inference->attrs, output->dims[axis], border));

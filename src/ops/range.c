@@ -1,8 +1,8 @@
 // Ops that make evenly spaced numbers.
 #include <math.h>
 
-#include "ir/inference.h"
 #include "ir/kernel.h"
+#include "ops/axis.h"
 
 // Rounds to a float dtype, so that arithmetic in doubles gives what it would in that dtype.
 static double rounded(DType dtype, double number) {
@@ -46,7 +46,7 @@ static Status infer_open_range(Inference *inference, const Tensor *start, const 
 
 static Status infer_range(Inference *inference) {
   for (int index = 0; index < 3; index++) {
-    TRY(infer_require_scalar(inference, index));
+    TRY(infer_require_one_number(inference, index));
   }
   const Tensor *start = infer_input_value(inference, 0);
   const Tensor *limit = infer_input_value(inference, 1);

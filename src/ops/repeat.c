@@ -1,10 +1,16 @@
 // Ops that repeat a scalar or a tensor to fill a shape.
-#include "ir/inference.h"
+#include "ops/axis.h"
 #include "ops/moves.h"
 #include "ops/reshape.h"
 
+// Fill and Reshape take a scalar for a shape of rank 1, but these other ops do not.
+static Status infer_output_from_vector(Inference *inference, int index) {
+  TRY(infer_input_of_rank(inference, index, 1, infer_output(inference, 0)));
+  return infer_input_as_shape(inference, index, 0, infer_output(inference, 0));
+}
+
 static Status infer_fill(Inference *inference) {
-  TRY(infer_require_scalar(inference, 1));
+  TRY(infer_require_one_number(inference, 1));
   return infer_input_as_shape(inference, 0, 0, infer_output(inference, 0));
 }
 
@@ -13,26 +19,28 @@ static Status prepare_fill(KernelCall *call) {
   return moves_add_fill(call, &target, 1);
 }
 
-static void replace_by_fill(Builder *builder, Op *op, Value *dims, double number) {
-  Value *value = build_scalar(builder, op->results->fact.dtype, number);
-  builder_replace(builder, op, VALUES(build(builder, "Fill", VALUES(dims, value), NO_ATTRS)));
-}
-
 // Only the operand's shape matters, so whatever computes it may become unused.
 static void simplify_filled_like(Builder *builder, Op *op) {
   Value *dims = build(builder, "Shape", VALUES(op_operand(op, 0)),
                       ATTRS({"out_type", attr_dtype(DTYPE_INT64)}));
-  replace_by_fill(builder, op, dims, *(const double *)op->record->variant);
+  Value *value =
+      build_scalar(builder, op->results->fact.dtype, *(const double *)op->record->variant);
+  builder_replace(builder, op, VALUES(build(builder, "Fill", VALUES(dims, value), NO_ATTRS)));
 }
 
-static void simplify_empty(Builder *builder, Op *op) {
-  replace_by_fill(builder, op, op_operand(op, 0), 0);
+static Status infer_empty(Inference *inference) {
+  return infer_output_from_vector(inference, 0);
+}
+
+static Status prepare_empty(KernelCall *call) {
+  View target = view_of(&call->outputs->shape);
+  return moves_add_fill(call, &target, MOVE_FROM_ZERO);
 }
 
 static Status infer_tile(Inference *inference) {
   const Shape *input = infer_input(inference, 0);
   Shape *output = infer_output(inference, 0);
-  TRY(infer_input_as_shape(inference, 1, 0, output));
+  TRY(infer_output_from_vector(inference, 1));
   if (dim_conflicts(input->rank, output->rank)) {
     return status_invalid("multiples has %d entries, but the input has shape %s", output->rank,
                           shape_describe(input).text);
@@ -66,7 +74,7 @@ static void simplify_tile(Builder *builder, Op *op) {
 static Status infer_broadcast_to(Inference *inference) {
   const Shape *input = infer_input(inference, 0);
   Shape *output = infer_output(inference, 0);
-  TRY(infer_input_as_shape(inference, 1, 0, output));
+  TRY(infer_output_from_vector(inference, 1));
   if (!shape_has_rank(output)) {
     return OK;
   }
@@ -130,7 +138,9 @@ static const OpRecord records[] = {
         .inputs = "shape: int32",
         .outputs = "output: dtype",
         .attributes = "dtype: {numbers, bool, string}; init: bool = false",
-        .simplify = simplify_empty,
+        .infer = infer_empty,
+        .prepare = prepare_empty,
+        .run = moves_run,
     },
     {
         .name = "Tile",

@@ -6,9 +6,10 @@
 #include "ops/variable.h"
 
 typedef enum Indexing {
-  INDEXING_ROWS,    // Each index picks along axis 0. The updates may be one scalar.
-  INDEXING_WRAPPED, // A vector of indices along axis 0, taken modulo its size.
-  INDEXING_GROUPS,  // The last axis of the indices picks along as many leading axes.
+  INDEXING_ROWS,           // Each index picks along axis 0. The updates may be one scalar.
+  INDEXING_WRAPPED,        // A vector of indices along axis 0, taken modulo its size.
+  INDEXING_GROUPS,         // The last axis of the indices picks along as many leading axes.
+  INDEXING_GROUPS_OR_ROWS, // The same, but each index in a vector picks along axis 0.
 } Indexing;
 
 typedef struct ScatterKind {
@@ -25,14 +26,17 @@ static Status refuse_updates(const Shape *target, const Shape *indices, const Sh
                         shape_describe(target).text);
 }
 
-// How many of the target's axes one group picks along. A vector of indices picks along one.
+static bool takes_groups(const ScatterKind *kind) {
+  return kind->indexing == INDEXING_GROUPS || kind->indexing == INDEXING_GROUPS_OR_ROWS;
+}
+
+// How many of the target's axes one group picks along.
 static int64_t group_depth(const ScatterKind *kind, const Shape *indices) {
-  bool has_groups = kind->indexing == INDEXING_GROUPS && indices->rank > 1;
-  return has_groups ? indices->dims[indices->rank - 1] : 1;
+  return takes_groups(kind) && indices->rank > 1 ? indices->dims[indices->rank - 1] : 1;
 }
 
 static int group_rank(const ScatterKind *kind, const Shape *indices) {
-  return indices->rank - (kind->indexing == INDEXING_GROUPS && indices->rank > 1);
+  return indices->rank - (takes_groups(kind) && indices->rank > 1);
 }
 
 static Status check_shapes(const ScatterKind *kind, const Shape *target, const Shape *indices,
@@ -40,7 +44,9 @@ static Status check_shapes(const ScatterKind *kind, const Shape *target, const S
   if (target->rank == 0) {
     return status_invalid("a scalar has no rows to update");
   }
-  if ((kind->indexing == INDEXING_GROUPS && indices->rank == 0) ||
+  if ((takes_groups(kind) && indices->rank == 0) ||
+      (kind->indexing == INDEXING_GROUPS && indices->rank == 1 &&
+       shape_element_count(target) > 0) ||
       (kind->indexing == INDEXING_WRAPPED && dim_conflicts(indices->rank, 1))) {
     return refuse_updates(target, indices, updates);
   }
@@ -58,8 +64,7 @@ static Status check_shapes(const ScatterKind *kind, const Shape *target, const S
   if (!shape_compatible(&expected, updates)) {
     return refuse_updates(target, indices, updates);
   }
-  if (kind->indexing == INDEXING_GROUPS && shape_element_count(target) == 0 &&
-      shape_element_count(indices) > 0) {
+  if (takes_groups(kind) && shape_element_count(target) == 0 && shape_element_count(indices) > 0) {
     return status_invalid("there are indices, but shape %s is empty", shape_describe(target).text);
   }
   return OK;
@@ -86,7 +91,7 @@ static Status find_rows(const KernelCall *call, const Shape *target, size_t coun
     return OK;
   }
   bool ignores_bad = kind->indexing == INDEXING_WRAPPED;
-  if (kind->indexing == INDEXING_GROUPS) {
+  if (takes_groups(kind)) {
     TRY(row_numbers_read_policy(call->attrs, &ignores_bad));
   }
   return row_numbers_read(indices, count, target->dims, (int)group_depth(kind, &indices->shape),
@@ -167,7 +172,7 @@ static void simplify_scatter_nd(Builder *builder, Op *op) {
   Value *zero = build_scalar(builder, op->results->fact.dtype, 0);
   Value *zeros = build(builder, "Fill", VALUES(op_operand(op, 2), zero), NO_ATTRS);
   Value *sums =
-      build(builder, "ScatterNdNonAliasingAdd", VALUES(zeros, op_operand(op, 0), op_operand(op, 1)),
+      build(builder, "TensorScatterAdd", VALUES(zeros, op_operand(op, 0), op_operand(op, 1)),
             ATTRS({"bad_indices_policy", *attrs_get(op->attrs, "bad_indices_policy")}));
   builder_replace(builder, op, VALUES(sums));
 }
@@ -234,7 +239,7 @@ static const OpRecord records[] = {
         .attributes = "T: {numbers, bool}; Tindices: {indices}" POLICY,
         .simplify = simplify_scatter_nd,
     },
-    ON_TENSOR("ScatterNdNonAliasingAdd", COMBINE(GROUPS, ADD),
+    ON_TENSOR("ScatterNdNonAliasingAdd", COMBINE(GROUPS_OR_ROWS, ADD),
               "input: T; indices: Tindices; updates: T", "output: T",
               "T: {numbers, bool}; Tindices: {indices}" POLICY),
 
@@ -256,11 +261,11 @@ static const OpRecord records[] = {
     REFERENCE_ROWS("ScatterMin", COMBINE(ROWS, MIN), "{floats, indices}", false),
     REFERENCE_ROWS("ScatterMax", COMBINE(ROWS, MAX), "{floats, indices}", false),
 
-    REFERENCE_GROUPS("ScatterNdUpdate", OVERWRITE(GROUPS), "type", true),
-    REFERENCE_GROUPS("ScatterNdAdd", COMBINE(GROUPS, ADD), "{numbers}", false),
-    REFERENCE_GROUPS("ScatterNdSub", COMBINE(GROUPS, SUBTRACT), "{numbers}", false),
-    REFERENCE_GROUPS("ScatterNdMin", COMBINE(GROUPS, MIN), "{reals}", false),
-    REFERENCE_GROUPS("ScatterNdMax", COMBINE(GROUPS, MAX), "{reals}", false),
+    REFERENCE_GROUPS("ScatterNdUpdate", OVERWRITE(GROUPS_OR_ROWS), "type", true),
+    REFERENCE_GROUPS("ScatterNdAdd", COMBINE(GROUPS_OR_ROWS, ADD), "{numbers}", false),
+    REFERENCE_GROUPS("ScatterNdSub", COMBINE(GROUPS_OR_ROWS, SUBTRACT), "{numbers}", false),
+    REFERENCE_GROUPS("ScatterNdMin", COMBINE(GROUPS_OR_ROWS, MIN), "{reals}", false),
+    REFERENCE_GROUPS("ScatterNdMax", COMBINE(GROUPS_OR_ROWS, MAX), "{reals}", false),
 
     RESOURCE_ROWS("ResourceScatterUpdate", OVERWRITE(ROWS), "type"),
     RESOURCE_ROWS("ResourceScatterAdd", COMBINE(ROWS, ADD), "{numbers}"),
@@ -270,11 +275,11 @@ static const OpRecord records[] = {
     RESOURCE_ROWS("ResourceScatterMin", COMBINE(ROWS, MIN), "{reals}"),
     RESOURCE_ROWS("ResourceScatterMax", COMBINE(ROWS, MAX), "{reals}"),
 
-    RESOURCE_GROUPS("ResourceScatterNdUpdate", OVERWRITE(GROUPS), "type"),
-    RESOURCE_GROUPS("ResourceScatterNdAdd", COMBINE(GROUPS, ADD), "{numbers, bool}"),
-    RESOURCE_GROUPS("ResourceScatterNdSub", COMBINE(GROUPS, SUBTRACT), "{numbers}"),
-    RESOURCE_GROUPS("ResourceScatterNdMin", COMBINE(GROUPS, MIN), "{reals}"),
-    RESOURCE_GROUPS("ResourceScatterNdMax", COMBINE(GROUPS, MAX), "{reals}"),
+    RESOURCE_GROUPS("ResourceScatterNdUpdate", OVERWRITE(GROUPS_OR_ROWS), "type"),
+    RESOURCE_GROUPS("ResourceScatterNdAdd", COMBINE(GROUPS_OR_ROWS, ADD), "{numbers, bool}"),
+    RESOURCE_GROUPS("ResourceScatterNdSub", COMBINE(GROUPS_OR_ROWS, SUBTRACT), "{numbers}"),
+    RESOURCE_GROUPS("ResourceScatterNdMin", COMBINE(GROUPS_OR_ROWS, MIN), "{reals}"),
+    RESOURCE_GROUPS("ResourceScatterNdMax", COMBINE(GROUPS_OR_ROWS, MAX), "{reals}"),
 };
 
 REGISTER_OPS(records);

@@ -57,6 +57,7 @@ static Status infer_slice(Inference *inference) {
   Shape begins;
   Shape *output = infer_output(inference, 0);
   TRY(infer_input_of_rank(inference, 1, 1, &begins));
+  TRY(infer_input_of_rank(inference, 2, 1, output));
   TRY(infer_input_as_shape(inference, 2, -1, output));
   // The kernel checks `begin`, if it runs at all.
   const Tensor *begin = shape_element_count(output) > 0 ? inference->inputs[1]->value

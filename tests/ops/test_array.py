@@ -292,6 +292,7 @@ REFUSALS = {
     "zero padding of another rank": lambda x: tf.pad(x, [[0, 0]]),
     "mirror too far": lambda x: tf.pad(x, [[2, 0], [0, 0]], "REFLECT"),
     "tile another rank": lambda x: tf.tile(x, [1]),
+    "tile by a scalar": lambda x: tf.tile(x[0], tf.cast(x[0, 0], tf.int32)),
     "broadcast a misfit": lambda x: tf.broadcast_to(x, [2, 4]),
     "range the wrong way": lambda x: tf.range(x[0, 1], x[0, 0], 1.0),
     "reverse an axis twice": lambda x: tf.reverse(x, [1, -1]),

@@ -46,7 +46,7 @@ def test_gathers_large_enough_for_threads(tenon, rng):
 @pytest.mark.parametrize("dtype", ["bool", "int64", "float32", "complex64"])
 def test_where(tenon, rng, dtype):
     mask = rng.integers(2, size=(3, 1, 7)) * (1j if dtype == "complex64" else 1)
-    tenon.check(lambda x: [tf.where(y) for y in (x, x[0, 0], x[0, 0, 0], x[:0])], mask.astype(dtype))
+    tenon.check(lambda x: [tf.where(y) for y in (x, x[0, 0], x[:0])], mask.astype(dtype))
 
 
 @pytest.mark.parametrize("dtype", ["int32", "float32"])
@@ -135,11 +135,13 @@ REFUSALS = {
     "gather past an inner end": lambda x: tf.gather_nd(x, [0, 3]),
     "scatter past the end": lambda x: tf.tensor_scatter_nd_add(x, [[0], [2]], x),
     "scatter a misfit": lambda x: tf.tensor_scatter_nd_update(x, [[0]], x),
+    "scatter at a vector of indices": lambda x: tf.scatter_nd([0, 1], x, [2, 3]),
     "scatter into nothing": lambda x: tf.scatter_nd([[0], [0]], x, [0, 3]),
     "divide integers by zero": divide_by_zero,
     "assign a misfit": lambda x: tf.Variable(numbered((2, 4)))[:, :2].assign(x),
     "partition past the end": lambda x: tf.dynamic_partition(x, [0, 2], 2),
     "stitch a misfit": lambda x: tf.dynamic_stitch([[0, 1, 2]], [x]),
+    "positions in a scalar": lambda x: tf.where(x[0, 0]),
     "negative depth": lambda x: tf.one_hot([0], -tf.size(x)),
 }
 
