@@ -17,10 +17,6 @@ typedef struct Reading {
   void *sizes;
 } Reading;
 
-static AttrList items_of(const Attr *attr) {
-  return attr->kind == ATTR_LIST ? attr->list : (AttrList){attr, 1};
-}
-
 // The bytes of a string, or the dimensions of a shape.
 static size_t storage_needed(const Attr *item) {
   if (item->kind == ATTR_STRING) {
@@ -84,7 +80,7 @@ static Status store_item(const Attr *item, size_t index, Reading *reading) {
 static Status read_attr(const GraphNode *node, const char *name, Arena *arena, Reading *reading) {
   Attr attr = {0};
   TRY(graph_node_attr(node, name, arena, &attr));
-  AttrList items = items_of(&attr);
+  AttrList items = attr_items(&attr);
   bool is_list = attr.kind == ATTR_LIST;
   if (is_list != reading->is_list || (items.count > 0 && items.items[0].kind != reading->kind)) {
     return status_invalid("attribute '%s' of '%s' is not of the kind %s%s", name,
@@ -226,7 +222,7 @@ static TF_AttrMetadata metadata_of(const GraphNode *node, const char *name, cons
       [ATTR_BOOLEAN] = TF_ATTR_BOOL,  [ATTR_DTYPE] = TF_ATTR_TYPE,    [ATTR_SHAPE] = TF_ATTR_SHAPE,
       [ATTR_TENSOR] = TF_ATTR_TENSOR, [ATTR_FUNCTION] = TF_ATTR_FUNC,
   };
-  AttrList items = items_of(attr);
+  AttrList items = attr_items(attr);
   AttrKind kind = items.count > 0 ? items.items[0].kind : declared_kind(node, name);
   bool is_list = attr->kind == ATTR_LIST;
   bool has_size =

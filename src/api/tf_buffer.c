@@ -30,12 +30,7 @@ TF_Buffer *TF_NewBuffer(void) {
 
 TF_Buffer *TF_NewBufferFromString(const void *data, size_t length) {
   TF_Buffer *buffer = TF_NewBuffer();
-  if (!buffer) {
-    return NULL;
-  }
-  Status status = tf_buffer_fill(buffer, (Text){data, length});
-  if (failed(status)) {
-    status_free(status);
+  if (buffer && !status_succeeded(tf_buffer_fill(buffer, (Text){data, length}))) {
     memory_free(buffer);
     return NULL;
   }

@@ -8,14 +8,21 @@ struct TF_ImportGraphDefOptions {
 };
 
 TF_Graph *TF_NewGraph(void) {
-  Graph *graph = NULL;
-  status_free(graph_new(&graph));
-  return (TF_Graph *)graph;
+  TF_Graph *graph = memory_new(TF_Graph);
+  if (!graph || !status_succeeded(graph_new(&graph->graph))) {
+    memory_free(graph);
+    return NULL;
+  }
+  pthread_mutex_init(&graph->lock, NULL);
+  return graph;
 }
 
 void TF_DeleteGraph(TF_Graph *graph) {
   if (graph) {
-    graph_release(graph_of(graph));
+    graph_release(graph->graph);
+    pthread_mutex_destroy(&graph->lock);
+    arena_free(&graph->shapes.arena);
+    memory_free(graph);
   }
 }
 
@@ -45,55 +52,25 @@ static Status import(Graph *graph, Text graph_def, const TF_ImportGraphDefOption
 void TF_GraphImportGraphDef(TF_Graph *graph, const TF_Buffer *graph_def,
                             const TF_ImportGraphDefOptions *options, TF_Status *status) {
   Text bytes = {graph_def->data, graph_def->length};
-  tf_status_set(status, import(graph_of(graph), bytes, options));
+  tf_status_set(status, import(graph->graph, bytes, options));
 }
 
 void TF_GraphToGraphDef(TF_Graph *graph, TF_Buffer *graph_def, TF_Status *status) {
   Arena arena = {0};
   Text bytes = {0};
-  if (tf_status_set(status, graph_export(graph_of(graph), &arena, &bytes))) {
+  if (tf_status_set(status, graph_export(graph->graph, &arena, &bytes))) {
     tf_status_set(status, tf_buffer_fill(graph_def, bytes));
   }
   arena_free(&arena);
 }
 
 TF_Operation *TF_GraphOperationByName(TF_Graph *graph, const char *name) {
-  return (TF_Operation *)graph_find_node(graph_of(graph), text_from(name));
+  return (TF_Operation *)graph_find_node(graph->graph, text_from(name));
 }
 
 TF_Operation *TF_GraphNextOperation(TF_Graph *graph, size_t *position) {
-  if (*position >= graph_node_count(graph_of(graph))) {
+  if (*position >= graph_node_count(graph->graph)) {
     return NULL;
   }
-  return (TF_Operation *)graph_node_at(graph_of(graph), (*position)++);
-}
-
-static Status output_shape(TF_Graph *graph, TF_Output output, Shape *shape) {
-  if (!output.oper || graph_node_graph(node_of(output.oper)) != graph_of(graph)) {
-    return status_invalid("the operation is not one of this graph");
-  }
-  DType dtype = DTYPE_INVALID;
-  return graph_port_type(port_of(output), &dtype, shape);
-}
-
-int TF_GraphGetTensorNumDims(TF_Graph *graph, TF_Output output, TF_Status *status) {
-  Shape shape = SHAPE_UNRANKED;
-  return tf_status_set(status, output_shape(graph, output, &shape)) ? shape.rank : RANK_UNKNOWN;
-}
-
-void TF_GraphGetTensorShape(TF_Graph *graph, TF_Output output, int64_t *dims, int rank,
-                            TF_Status *status) {
-  Shape shape = SHAPE_UNRANKED;
-  if (!tf_status_set(status, output_shape(graph, output, &shape))) {
-    return;
-  }
-  if (rank != shape.rank) {
-    tf_status_set(status,
-                  status_invalid("'%s:%d' has rank %d, not %d", TF_OperationName(output.oper),
-                                 output.index, shape.rank, rank));
-    return;
-  }
-  for (int axis = 0; axis < rank; axis++) {
-    dims[axis] = MAX(shape.dims[axis], DIM_UNKNOWN);
-  }
+  return (TF_Operation *)graph_node_at(graph->graph, (*position)++);
 }

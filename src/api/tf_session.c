@@ -19,6 +19,7 @@ struct TF_SessionOptions {
 
 struct TF_Session {
   Session *session;
+  const Graph *graph;
   atomic_bool is_closed;
 };
 
@@ -67,13 +68,14 @@ static Status start(TF_Session *session, Graph *graph, const TF_SessionOptions *
   if (options && options->has_target) {
     return status_new(STATUS_NOT_FOUND, "sessions run in this process, so the target must be \"\"");
   }
+  session->graph = graph;
   SessionOptions settings = {.thread_count = thread_count_of(options)};
   return session_new(graph, &settings, &session->session);
 }
 
 TF_Session *TF_NewSession(TF_Graph *graph, const TF_SessionOptions *options, TF_Status *status) {
   TF_Session *session = memory_new(TF_Session);
-  if (!tf_status_set(status, start(session, graph_of(graph), options))) {
+  if (!tf_status_set(status, start(session, graph->graph, options))) {
     destroy(session);
     return NULL;
   }
@@ -96,7 +98,7 @@ TF_Session *TF_LoadSessionFromSavedModel(const TF_SessionOptions *options,
   const char *no_tag = NULL;
   SavedModel *model = NULL;
   if (!tf_status_set(status, saved_model_read(folder, tags ? tags : &no_tag, tags ? tag_count : 0,
-                                              graph_of(graph), &model))) {
+                                              graph->graph, &model))) {
     return NULL;
   }
   TF_Session *session = memory_new(TF_Session);
@@ -153,26 +155,30 @@ static Status hand_over(Tensor *fetches, int count, TF_Tensor **outputs) {
 }
 
 // NULL is what looking up a misspelt name gives, and clients often pass it on.
-static Status check_ports(const GraphPort *ports, int count, const char *role) {
-  for (int i = 0; i < count; i++) {
-    if (!ports[i].node) {
-      return status_invalid("the operation of %s %d is NULL", role, i);
-    }
+static Status check_node(const Graph *graph, const GraphNode *node, const char *role, int index) {
+  if (!node) {
+    return status_invalid("the operation of %s %d is NULL", role, index);
+  }
+  if (graph_node_graph(node) != graph) {
+    return status_invalid("%s '%s' is not in the session's graph", role, graph_node_name(node));
   }
   return OK;
 }
 
-static Status check_request(const GraphRequest *request) {
+static Status check_request(const Graph *graph, const GraphRequest *request) {
   if (request->feed_count < 0 || request->fetch_count < 0 || request->target_count < 0) {
     return status_invalid("the numbers of inputs, outputs and targets cannot be negative");
   }
-  for (int i = 0; i < request->target_count; i++) {
-    if (!request->targets[i]) {
-      return status_invalid("target %d is NULL", i);
-    }
+  for (int i = 0; i < request->feed_count; i++) {
+    TRY(check_node(graph, request->feeds[i].node, "input", i));
   }
-  TRY(check_ports(request->feeds, request->feed_count, "input"));
-  return check_ports(request->fetches, request->fetch_count, "output");
+  for (int i = 0; i < request->fetch_count; i++) {
+    TRY(check_node(graph, request->fetches[i].node, "output", i));
+  }
+  for (int i = 0; i < request->target_count; i++) {
+    TRY(check_node(graph, request->targets[i], "target", i));
+  }
+  return OK;
 }
 
 // The usual run leaves `arena` untouched.
@@ -184,7 +190,7 @@ static Status run(TF_Session *session, const GraphRequest *request, TF_Tensor *c
   if (atomic_load_explicit(&session->is_closed, memory_order_relaxed)) {
     return status_new(STATUS_CANCELLED, "the session has been closed");
   }
-  TRY(check_request(request));
+  TRY(check_request(session->graph, request));
   Callable *callable = NULL;
   TRY(session_callable(session->session, request, &callable));
 

@@ -27,9 +27,7 @@ TF_Tensor *tf_tensor_adopt(Tensor *tensor) {
 static bool describe(TF_DataType dtype, const int64_t *dims, int rank, size_t length,
                      Tensor *tensor) {
   tensor->dtype = (DType)dtype;
-  Status status = shape_from_dims(dims, rank, &tensor->shape);
-  if (failed(status)) {
-    status_free(status);
+  if (!status_succeeded(shape_from_dims(dims, rank, &tensor->shape))) {
     return false;
   }
   size_t element_size = MAX(dtype_size(tensor->dtype), TF_DataTypeSize(dtype));

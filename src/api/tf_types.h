@@ -1,6 +1,8 @@
 // What stands behind the handles of TensorFlow's C API, for the files that implement it.
 #pragma once
 
+#include <pthread.h>
+
 #include "formats/graph.h"
 #include "tensorflow/c/c_api.h"
 
@@ -32,11 +34,22 @@ Status tf_buffer_fill(TF_Buffer *buffer, Text bytes);
 // Whether all the strings of a tensor hold their bytes themselves, as the runtime expects.
 bool tf_strings_are_owned(const Tensor *tensor);
 
-// A TF_Graph is a Graph, a TF_Operation a GraphNode, and a TF_Output a GraphPort.
-static inline Graph *graph_of(TF_Graph *graph) {
-  return (Graph *)graph;
-}
+// The inferred shapes of all outputs of a graph.
+typedef struct ShapeTable {
+  Arena arena;
+  size_t node_count; // That the graph had when the table was made.
+  bool is_filled;
+  size_t *starts; // Where each node's outputs begin in `shapes`, and where the last ones end.
+  Shape *shapes;
+} ShapeTable;
 
+struct TF_Graph {
+  Graph *graph;         // Sessions hold references of their own.
+  pthread_mutex_t lock; // Guards the table.
+  ShapeTable shapes;
+};
+
+// A TF_Operation is a GraphNode, and a TF_Output a GraphPort.
 static inline GraphNode *node_of(TF_Operation *operation) {
   return (GraphNode *)operation;
 }
