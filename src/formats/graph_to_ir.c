@@ -17,6 +17,7 @@ typedef struct Feed {
 typedef struct NodeState {
   Feed *feeds;
   Op *op;
+  GraphPort alias; // The reference that an Identity passes on, if any.
   const Signature *signature;
   int wanted_output_count; // By fetches, which may go beyond what edges use.
   bool is_needed;
@@ -26,7 +27,8 @@ typedef struct NodeState {
 typedef struct Converter {
   Builder builder;
   Arena scratch;
-  NodeState *states; // By position.
+  Arena node_scratch; // Freed after each node, so that the next one finds its pages warm.
+  NodeState *states;  // By position.
   Vector(const GraphNode *) newly_marked;
   bool has_dataflow; // Then control edges carry deadness too, and are kept.
 } Converter;
@@ -97,20 +99,32 @@ static void keep_edges(Converter *converter, Op *op, const GraphNode *node, int 
   }
 }
 
-// The dtype of the variable, if `value` is a reference to one.
-static bool is_reference(const NodeState *producer, const Value *value, DType *dtype) {
-  if (value->fact.dtype != DTYPE_RESOURCE || !producer->signature) {
-    return false;
+// The dtype of the variable that an unfed port refers to, or DTYPE_INVALID if it is no reference.
+static DType referred_dtype(const Converter *converter, GraphPort port) {
+  const NodeState *producer = state_of(converter, port.node);
+  if (!producer->signature || port.index >= producer->op->result_count ||
+      producer->op->results[port.index].fact.dtype != DTYPE_RESOURCE) {
+    return DTYPE_INVALID;
   }
   int offset = 0;
   Attrs attrs = producer->op->attrs;
   const ArgumentSpec *output =
-      arguments_at(producer->signature->outputs, attrs, value->index, &offset);
-  if (!output || !output->is_reference) {
-    return false;
+      arguments_at(producer->signature->outputs, attrs, port.index, &offset);
+  return output->is_reference ? argument_dtype(output, attrs, offset) : DTYPE_INVALID;
+}
+
+// In TensorFlow the Identity of a reference shares the variable's memory, so a consumer that waits
+// for an assignment sees it. Each consumer of such a node therefore reads the variable itself,
+// unless that would bypass a control edge that may be dead.
+static GraphPort find_alias(const Converter *converter, const GraphNode *node) {
+  if (strcmp(node->op_name, "Identity") != 0 || node->input_count != 1 ||
+      (converter->has_dataflow && node->edge_count > 1) ||
+      find_feed(converter, node->edges[0].source)) {
+    return (GraphPort){0};
   }
-  *dtype = argument_dtype(output, attrs, offset);
-  return true;
+  GraphPort source = node->edges[0].source;
+  bool is_reference = referred_dtype(converter, source) != DTYPE_INVALID;
+  return is_reference ? source : state_of(converter, source.node)->alias;
 }
 
 static Status find_value(Converter *converter, GraphPort port, bool takes_reference,
@@ -124,9 +138,10 @@ static Status find_value(Converter *converter, GraphPort port, bool takes_refere
     return status_invalid("node '%s' (%s) has no output %d", port.node->name, port.node->op_name,
                           port.index);
   }
-  *value = &producer->op->results[port.index];
-  DType dtype = DTYPE_INVALID;
-  if (!takes_reference && is_reference(producer, *value, &dtype)) {
+  port = producer->alias.node ? producer->alias : port;
+  *value = &state_of(converter, port.node)->op->results[port.index];
+  DType dtype = referred_dtype(converter, port);
+  if (dtype != DTYPE_INVALID && (!takes_reference || producer->alias.node)) {
     *value = build(&converter->builder, "ReadVariableOp", VALUES(*value),
                    ATTRS({"dtype", attr_dtype(dtype)}));
   }
@@ -135,8 +150,8 @@ static Status find_value(Converter *converter, GraphPort port, bool takes_refere
 
 static Status find_operands(Converter *converter, const GraphNode *node, const Signature *signature,
                             Attrs attrs, Values *operands) {
-  Value **values = arena_new_array(&converter->scratch, Value *, node->input_count);
-  TRY(arena_status(&converter->scratch));
+  Value **values = arena_new_array(&converter->node_scratch, Value *, node->input_count);
+  TRY(arena_status(&converter->node_scratch));
   for (int i = 0; i < node->input_count; i++) {
     int offset = 0;
     const ArgumentSpec *input =
@@ -193,8 +208,8 @@ static Op *build_unknown(Converter *converter, const GraphNode *node, const Sign
   Builder *builder = &converter->builder;
   int used_count = MAX(node->used_output_count, state_of(converter, node)->wanted_output_count);
   int count = signature ? arguments_width(signature->outputs, attrs) : used_count;
-  DType *dtypes = arena_new_array(&converter->scratch, DType, count);
-  if (!builder_check(builder, arena_status(&converter->scratch))) {
+  DType *dtypes = arena_new_array(&converter->node_scratch, DType, count);
+  if (!builder_check(builder, arena_status(&converter->node_scratch))) {
     return NULL;
   }
   if (signature) {
@@ -230,8 +245,8 @@ static Status convert_node(Converter *converter, const GraphNode *node) {
   Values operands = NO_VALUES;
   builder->location = text_copy(arena, text_from(node->name));
   TRY(node_find_type(node, arena, &type));
-  AttrDecoder decoder = {.arena = arena, .tensor_owner = &converter->scratch};
-  TRY(node_decode_attrs(node, type.signature, &decoder, &converter->scratch, &attrs));
+  AttrDecoder decoder = {.arena = arena, .tensor_owner = &converter->node_scratch};
+  TRY(node_decode_attrs(node, type.signature, &decoder, &converter->node_scratch, &attrs));
   TRY(find_operands(converter, node, type.signature, attrs, &operands));
 
   NodeState *state = state_of(converter, node);
@@ -242,7 +257,8 @@ static Status convert_node(Converter *converter, const GraphNode *node) {
   } else {
     state->op = build_unknown(converter, node, type.signature, operands, attrs);
   }
-  state->signature = type.is_function ? NULL : type.signature;
+  state->signature = state->op && !type.is_function ? type.signature : NULL;
+  state->alias = find_alias(converter, node);
   keep_edges(converter, state->op, node, node->input_count);
   if (state->op && !state->op->record) {
     state->op->is_required = (state->is_awaited || type.record) && may_have_effects(&type);
@@ -301,7 +317,9 @@ static Status convert(Converter *converter, GraphNode *const *nodes, size_t node
   TRY(mark_inputs(converter));
   for (size_t i = 0; i < node_count && !failed(converter->builder.status); i++) {
     if (converter->states[i].is_needed) {
-      TRY(convert_node(converter, nodes[i]));
+      Status status = convert_node(converter, nodes[i]);
+      arena_free(&converter->node_scratch);
+      TRY(status);
     }
   }
   for (size_t i = 0; i < node_count && !failed(converter->builder.status); i++) {
