@@ -15,6 +15,7 @@
 #define PRINTF_LIKE(format_index)                                                                  \
   __attribute__((format(printf, (format_index), (format_index) + 1)))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

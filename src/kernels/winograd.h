@@ -6,7 +6,15 @@
 #pragma once
 
 #include "kernels/gemm_blocks.h"
-#include "kernels/window.h"
+#include "kernels/winograd_transforms.h"
+
+// When the filter is transformed. The fewer tiles share it, the closer to its use that has to be.
+typedef enum WinogradSchedule {
+  WINOGRAD_WHOLE_FILTER, // Once for each thread.
+  WINOGRAD_PIECES,       // In each task, a piece at a time.
+  WINOGRAD_FUSED,        // In registers, for every few tiles.
+  WINOGRAD_SCHEDULE_COUNT,
+} WinogradSchedule;
 
 // A task is a block of tiles and a range of panels. Sizes count elements.
 typedef struct WinogradPlan {
@@ -17,13 +25,15 @@ typedef struct WinogradPlan {
   size_t tile_parts;
   size_t panel_parts;
   size_t block_channels;
-  // Either the whole filter is transformed first, or each task transforms pieces as it needs them.
-  bool shares_filter;
-  size_t shared_size;
-  // For each thread: one position of the transformed inputs, sums of a panel, and filter piece.
+  size_t channel_stride; // Between the tiles of the transformed inputs.
+  size_t live_panels;    // Whose sums are kept at once.
+  WinogradSchedule schedule;
+  size_t thread_count;
+  // In a thread's scratch memory: one position of the inputs, of a panel's sums and of the filter.
   size_t input_stride;
   size_t sum_stride;
   size_t piece_stride;
+  size_t filter_size;
   size_t worker_size;
 } WinogradPlan;
 

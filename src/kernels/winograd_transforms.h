@@ -13,7 +13,13 @@ enum {
   WINOGRAD_OUTPUTS = 4,
   WINOGRAD_SIDE = WINOGRAD_OUTPUTS + WINOGRAD_TAPS - 1,
   WINOGRAD_POSITIONS = WINOGRAD_SIDE * WINOGRAD_SIDE,
+  WINOGRAD_FUSED_TILES = 4,
+  WINOGRAD_FUSED_CHANNELS = 64,
 };
+
+static inline size_t winograd_tiles_along(const WindowAxis *axis) {
+  return DIVIDE_UP((size_t)axis->output, WINOGRAD_OUTPUTS);
+}
 
 // Tiles that stand side by side in one image, and some of their channels.
 typedef struct TileRow {
@@ -32,17 +38,38 @@ typedef struct Transformed {
   size_t tile_stride;
 } Transformed;
 
+// Some input channels of one panel of the packed filter, in each of its taps.
+typedef struct FilterPiece {
+  const float *data;
+  size_t tap_stride;
+} FilterPiece;
+
+// The products at all positions. Both the inputs and the sums have room for whole groups of
+// WINOGRAD_FUSED_TILES. The inputs' tile stride is WINOGRAD_FUSED_CHANNELS, and the sums' is that
+// of the panel's rows.
+typedef struct FusedProduct {
+  Transformed inputs;
+  FilterPiece taps;
+  FilterPiece ahead; // To be prefetched.
+  Transformed sums;
+  size_t tile_count;
+  size_t channels;
+  bool adds_to_sums;
+} FusedProduct;
+
 typedef struct WinogradTransforms {
   void (*input)(const Window *window, const float *source, const TileRow *tiles,
                 Transformed target);
 
   // Makes one row of positions from `count` weights of each tap, a whole number of vectors.
-  void (*filter)(const float *taps, size_t tap_stride, size_t count, size_t row, float *target,
-                 size_t position_stride);
+  void (*filter)(FilterPiece taps, size_t count, size_t row, float *target, size_t position_stride);
 
   // Applies the epilogue but for its `finish`. Gives whether all sums were finite.
   bool (*output)(const Window *window, Transformed source, const TileRow *tiles,
                  const Epilogue *epilogue, float *target, size_t target_channels);
+
+  // Transforms the filter in registers as it multiplies. NULL if there are too few registers.
+  void (*multiply_fused)(const FusedProduct *product);
 } WinogradTransforms;
 
 SIMD_DECLARE(WinogradTransforms, winograd_transforms);

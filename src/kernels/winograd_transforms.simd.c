@@ -11,6 +11,8 @@ enum {
   SIDE = WINOGRAD_SIDE,
   OUTPUTS = WINOGRAD_OUTPUTS,
   TAPS = WINOGRAD_TAPS,
+  FUSED_TILES = WINOGRAD_FUSED_TILES,
+  FUSED_CHANNELS = WINOGRAD_FUSED_CHANNELS,
 };
 
 static ALWAYS_INLINE void transform_inputs(const Floats d[SIDE], Floats t[SIDE]) {
@@ -95,6 +97,18 @@ static ALWAYS_INLINE void transform_input_vector(const float *source, TileView v
   }
 }
 
+// Kept apart from their callers, where the compiler would work out the addresses and bounds of both
+// kinds of tile for every tile.
+static NEVER_INLINE void transform_whole_input(const float *source, const TileView *view,
+                                               float *target, size_t position_stride) {
+  transform_input_vector(source, *view, true, target, position_stride);
+}
+
+static NEVER_INLINE void transform_edge_input(const float *source, const TileView *view,
+                                              float *target, size_t position_stride) {
+  transform_input_vector(source, *view, false, target, position_stride);
+}
+
 static void transform_input(const Window *window, const float *source, const TileRow *tiles,
                             Transformed target) {
   int64_t y = tiles->y - window->height.pad_before;
@@ -112,11 +126,23 @@ static void transform_input(const Window *window, const float *source, const Til
       view.lanes = MIN(tiles->channels - channel, FLOAT_LANES);
       float *place = target.data + tile * target.tile_stride + channel;
       if (view_is_whole(&view, SIDE)) {
-        transform_input_vector(source, view, true, place, target.position_stride);
+        transform_whole_input(source, &view, place, target.position_stride);
       } else {
-        transform_input_vector(source, view, false, place, target.position_stride);
+        transform_edge_input(source, &view, place, target.position_stride);
       }
     }
+  }
+}
+
+// The first half of the filter's transform, for one row of positions.
+static ALWAYS_INLINE void transform_tap_columns(const float *taps, size_t tap_stride, size_t row,
+                                                Floats halfway[TAPS]) {
+  UNROLLED for (size_t x = 0; x < TAPS; x++) {
+    Floats g[TAPS];
+    UNROLLED for (size_t y = 0; y < TAPS; y++) {
+      g[y] = floats_load(taps + (y * TAPS + x) * tap_stride);
+    }
+    halfway[x] = transform_taps(g, row);
   }
 }
 
@@ -124,24 +150,78 @@ static ALWAYS_INLINE void transform_filter_row(const float *taps, size_t tap_str
                                                size_t row, float *target, size_t position_stride) {
   for (size_t index = 0; index < count; index += FLOAT_LANES) {
     Floats halfway[TAPS];
-    UNROLLED for (size_t x = 0; x < TAPS; x++) {
-      Floats g[TAPS];
-      UNROLLED for (size_t y = 0; y < TAPS; y++) {
-        g[y] = floats_load(taps + (y * TAPS + x) * tap_stride + index);
-      }
-      halfway[x] = transform_taps(g, row);
-    }
+    transform_tap_columns(taps + index, tap_stride, row, halfway);
     UNROLLED for (size_t column = 0; column < SIDE; column++) {
       floats_store(target + column * position_stride + index, transform_taps(halfway, column));
     }
   }
 }
 
-static void transform_filter(const float *taps, size_t tap_stride, size_t count, size_t row,
-                             float *target, size_t position_stride) {
+static void transform_filter(FilterPiece taps, size_t count, size_t row, float *target,
+                             size_t position_stride) {
   UNROLLED for (size_t constant_row = 0; constant_row < SIDE; constant_row++) {
     if (row == constant_row) {
-      transform_filter_row(taps, tap_stride, count, constant_row, target, position_stride);
+      transform_filter_row(taps.data, taps.tap_stride, count, constant_row, target,
+                           position_stride);
+    }
+  }
+}
+
+// One row of positions, for a group of tiles and a vector of output channels. Meanwhile it
+// prefetches a vector's worth of the two `ahead` for each input channel.
+static ALWAYS_INLINE void multiply_fused_row(const FusedProduct *product, size_t row, size_t tile,
+                                             size_t column, const float *const ahead[2]) {
+  const float *taps = product->taps.data + column;
+  size_t tap_stride = product->taps.tap_stride;
+  size_t stride = product->sums.tile_stride;
+  size_t input_stride = product->inputs.position_stride;
+  const float *inputs = product->inputs.data + row * SIDE * input_stride + tile * FUSED_CHANNELS;
+  const float *next = ahead[0];
+  ptrdiff_t next_gap = ahead[1] - ahead[0];
+  Floats sums[SIDE][FUSED_TILES] = {0};
+  for (size_t left = product->channels; left > 0;
+       left--, taps += stride, inputs++, next += FLOAT_LANES) {
+    // Stops the compiler from keeping more pointers than x86 has registers.
+    __asm__("" : "+r"(inputs), "+r"(taps));
+    Floats halfway[TAPS];
+    transform_tap_columns(taps, tap_stride, row, halfway);
+    UNROLLED for (size_t position = 0; position < SIDE; position++) {
+      Floats weights = transform_taps(halfway, position);
+      UNROLLED for (size_t index = 0; index < FUSED_TILES; index++) {
+        sums[position][index] += inputs[position * input_stride + index * FUSED_CHANNELS] * weights;
+      }
+    }
+    __builtin_prefetch(next, 0, 2);
+    __builtin_prefetch(next + next_gap, 0, 2);
+  }
+  bool adds = product->adds_to_sums;
+  size_t sum_stride = product->sums.position_stride;
+  float *first = product->sums.data + row * SIDE * sum_stride + tile * stride + column;
+  UNROLLED for (size_t position = 0; position < SIDE; position++) {
+    UNROLLED for (size_t index = 0; index < FUSED_TILES; index++) {
+      float *target = first + position * sum_stride + index * stride;
+      floats_store(target,
+                   adds ? floats_load(target) + sums[position][index] : sums[position][index]);
+    }
+  }
+}
+
+// The next piece of the filter, in parts that one call above prefetches.
+static const float *part_ahead(const FusedProduct *product, size_t part, size_t vectors) {
+  return product->ahead.data + part / vectors * product->ahead.tap_stride +
+         part % vectors * product->channels * FLOAT_LANES;
+}
+
+static void multiply_fused(const FusedProduct *product) {
+  size_t vectors = product->sums.tile_stride / FLOAT_LANES;
+  UNROLLED for (size_t row = 0; row < SIDE; row++) {
+    for (size_t vector = 0; vector < vectors; vector++) {
+      size_t part = (row * vectors + vector) * TAPS * TAPS / SIDE;
+      const float *ahead[] = {part_ahead(product, part, vectors),
+                              part_ahead(product, part + 1, vectors)};
+      for (size_t tile = 0; tile < product->tile_count; tile += FUSED_TILES) {
+        multiply_fused_row(product, row, tile, vector * FLOAT_LANES, ahead);
+      }
     }
   }
 }
@@ -182,10 +262,22 @@ static ALWAYS_INLINE Floats transform_output_vector(const float *source, size_t 
   return total;
 }
 
+static NEVER_INLINE Floats transform_whole_output(const float *source, size_t position_stride,
+                                                  const TileView *view, size_t channel,
+                                                  const Epilogue *restrict epilogue,
+                                                  float *restrict target) {
+  return transform_output_vector(source, position_stride, *view, true, channel, epilogue, target);
+}
+
+static NEVER_INLINE Floats transform_edge_output(const float *source, size_t position_stride,
+                                                 const TileView *view, size_t channel,
+                                                 const Epilogue *restrict epilogue,
+                                                 float *restrict target) {
+  return transform_output_vector(source, position_stride, *view, false, channel, epilogue, target);
+}
+
 static bool transform_output(const Window *window, Transformed source, const TileRow *tiles,
                              const Epilogue *epilogue, float *target, size_t target_channels) {
-  // The stores cannot change a copy, so its fields stay in registers.
-  const Epilogue steps = *epilogue;
   TileView view = {
       .line_stride = window->width.output * (int64_t)target_channels,
       .pixel_stride = (int64_t)target_channels,
@@ -202,10 +294,9 @@ static bool transform_output(const Window *window, Transformed source, const Til
       view.lanes = MIN(tiles->channels - done, FLOAT_LANES);
       const float *place = source.data + tile * source.tile_stride + done;
       size_t stride = source.position_stride;
-      Floats total =
-          view_is_whole(&view, OUTPUTS)
-              ? transform_output_vector(place, stride, view, true, channel, &steps, target)
-              : transform_output_vector(place, stride, view, false, channel, &steps, target);
+      Floats total = view_is_whole(&view, OUTPUTS)
+                         ? transform_whole_output(place, stride, &view, channel, epilogue, target)
+                         : transform_edge_output(place, stride, &view, channel, epilogue, target);
       poison += total * 0;
     }
   }
@@ -216,5 +307,9 @@ static bool transform_output(const Window *window, Transformed source, const Til
   return is_finite;
 }
 
-const WinogradTransforms SIMD_NAME(winograd_transforms) = {transform_input, transform_filter,
-                                                           transform_output};
+const WinogradTransforms SIMD_NAME(winograd_transforms) = {
+    .input = transform_input,
+    .filter = transform_filter,
+    .output = transform_output,
+    .multiply_fused = SIMD_REGISTERS > SIDE *FUSED_TILES ? multiply_fused : NULL,
+};

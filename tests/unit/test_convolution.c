@@ -225,24 +225,28 @@ static WindowAxis winograd_axis(Dice *dice, size_t most_input) {
 
 static void test_winograd(void **state) {
   (void)state;
+  // Sizes that suit each schedule.
+  const size_t sides[] = {44, 20, 8};
+  const size_t channels[] = {12, 70, 65};
+  int runs[WINOGRAD_SCHEDULE_COUNT] = {0};
   Dice dice = {{4}};
-  int runs_by_sharing[2] = {0};
-  for (int number = 0; number < 16; number++) {
-    bool is_deep = number % 2 == 0;
+  for (int number = 0; number < 24; number++) {
+    int kind = number % WINOGRAD_SCHEDULE_COUNT;
     Problem problem = random_problem(&dice, 1, 1);
     ConvolutionShape *shape = &problem.shape;
     shape->dtype = DTYPE_FLOAT32;
     shape->is_transposed = one_in(&dice, 3);
     problem.wanted = shape->is_transposed ? INPUT : OUTPUT;
-    problem.has_infinities = number % 3 == 0;
-    shape->window.channels = (int64_t)roll(&dice, is_deep ? 65 : 12, is_deep ? 90 : 20);
-    shape->output_channels = (int64_t)roll(&dice, is_deep ? 65 : 12, is_deep ? 90 : 20);
-    shape->window.height = winograd_axis(&dice, is_deep ? 9 : 44);
-    shape->window.width = winograd_axis(&dice, is_deep ? 12 : 44);
+    problem.has_infinities = number % 4 == 0;
+    shape->window.channels = (int64_t)roll(&dice, channels[kind], channels[kind] + 16);
+    shape->output_channels = (int64_t)roll(&dice, channels[kind], channels[kind] + 16);
+    shape->window.height = winograd_axis(&dice, sides[kind]);
+    shape->window.width = winograd_axis(&dice, sides[kind]);
     ConvolutionPlan plan = check(&dice, &problem, number);
-    runs_by_sharing[plan.winograd.shares_filter] += plan.uses_winograd;
+    runs[plan.winograd.schedule] += plan.uses_winograd;
   }
-  assert_true(runs_by_sharing[false] >= 4 && runs_by_sharing[true] >= 4);
+  assert_true(runs[WINOGRAD_WHOLE_FILTER] >= 3 && runs[WINOGRAD_PIECES] >= 3);
+  assert_true(runs[WINOGRAD_FUSED] >= 3 || !SIMD_SELECT(winograd_transforms)->multiply_fused);
 }
 
 int main(void) {
