@@ -54,12 +54,16 @@ static Status read_explicit_pads(Attrs attrs, WindowSpec *spec) {
   return OK;
 }
 
+static bool puts_channels_first(Text format) {
+  return text_starts_with(format, "NC") || text_is(format, "CHANNELS_FIRST");
+}
+
 Status window_spec_read(Attrs attrs, int rank, StatusCode refusal, WindowSpec *spec) {
   Text format = attrs_get(attrs, "data_format")->string;
   Text padding = attrs_get(attrs, "padding")->string;
   *spec = (WindowSpec){
       .rank = rank,
-      .is_channels_first = text_starts_with(format, "NC") || text_is(format, "CHANNELS_FIRST"),
+      .is_channels_first = puts_channels_first(format),
       .padding = text_is(padding, "SAME")       ? PADDING_SAME
                  : text_is(padding, "EXPLICIT") ? PADDING_EXPLICIT
                                                 : PADDING_VALID,
@@ -278,7 +282,8 @@ static void reorder_list(Builder *builder, Op *op, const char *name, int width,
 
 bool window_move_channels_last(Builder *builder, Op *op, int rank, const char *operands,
                                const char *results) {
-  if (!text_starts_with(attrs_get(op->attrs, "data_format")->string, "NC")) {
+  Text format = attrs_get(op->attrs, "data_format")->string;
+  if (!puts_channels_first(format)) {
     return false;
   }
   Order to_last = order_rotated(rank, 1);
@@ -295,7 +300,9 @@ bool window_move_channels_last(Builder *builder, Op *op, int rank, const char *o
   if (!moved) {
     return true;
   }
-  op_set_attr(moved, "data_format", attr_string(rank == 3 ? "NDHWC" : "NHWC"));
+  const char *letters = rank == 3 ? "NDHWC" : "NHWC";
+  op_set_attr(moved, "data_format",
+              attr_string(text_is(format, "CHANNELS_FIRST") ? "CHANNELS_LAST" : letters));
   reorder_list(builder, moved, "ksize", 1, &to_last);
   reorder_list(builder, moved, "strides", 1, &to_last);
   reorder_list(builder, moved, "dilations", 1, &to_last);
