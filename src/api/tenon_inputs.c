@@ -62,9 +62,8 @@ static Status check_type(const SignatureTensor *expected, const TenonTensor *inp
   return OK;
 }
 
-static Status view_strings(const char *key, Arena *arena, Tensor *feed) {
+static Status view_strings(const char *key, size_t count, Arena *arena, Tensor *feed) {
   const TenonString *given = feed->data;
-  size_t count = tensor_element_count(feed);
   String *strings = arena_new_array(arena, String, count);
   TRY(arena_status(arena));
   for (size_t i = 0; i < count; i++) {
@@ -90,11 +89,12 @@ static Status bind_input(const SignatureTensor *expected, const TenonTensor *inp
     return status_unimplemented("input '%s' is a %s, which cannot be passed in", expected->key,
                                 dtype_name(feed->dtype));
   }
-  if (!feed->data && tensor_element_count(feed) > 0) {
+  size_t count = tensor_element_count(feed);
+  if (!feed->data && count > 0) {
     return status_invalid("input '%s' has no data", expected->key);
   }
   if (feed->dtype == DTYPE_STRING) {
-    return view_strings(expected->key, arena, feed);
+    return view_strings(expected->key, count, arena, feed);
   }
   // Kernels rely on aligned elements, and on having an address even for none.
   size_t alignment = MIN(dtype_size(feed->dtype), sizeof(double));

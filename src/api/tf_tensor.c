@@ -88,9 +88,18 @@ TF_Tensor *TF_NewTensor(TF_DataType dtype, const int64_t *dims, int rank, void *
   return tensor;
 }
 
+static void release(TF_Tensor *tensor) {
+  // The buffer takes all its bytes for strings to free, but those behind the last are the client's
+  // to use, say for the text of offset strings.
+  if (tensor->tensor.dtype == DTYPE_STRING && !tensor->is_foreign && tensor->spare_size > 0) {
+    memset((char *)tensor->tensor.data + tensor_byte_size(&tensor->tensor), 0, tensor->spare_size);
+  }
+  tensor_release(&tensor->tensor);
+}
+
 void TF_DeleteTensor(TF_Tensor *tensor) {
   if (tensor) {
-    tensor_release(&tensor->tensor);
+    release(tensor);
     memory_free(tensor);
   }
 }
@@ -138,7 +147,7 @@ static Status bitcast(const TF_Tensor *from, DType dtype, const int64_t *dims, i
                           dtype_name(dtype), shape_describe(&result.tensor.shape).text);
   }
   result.tensor = tensor_share(&result.tensor);
-  tensor_release(&to->tensor);
+  release(to);
   *to = result;
   return OK;
 }

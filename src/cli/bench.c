@@ -101,7 +101,8 @@ Status command_bench(const Arguments *arguments, Arena *arena) {
 
   int64_t first_time = 0;
   Status status = time_call(&call, NULL, &first_time);
-  if (call.inputs.count > arguments->inputs.count) {
+  if (status_code(status) == STATUS_INVALID_ARGUMENT &&
+      call.inputs.count > arguments->inputs.count) {
     status = status_wrap(status, "with generated inputs (see --input and --shape)");
   }
   TRY(status);
