@@ -79,6 +79,14 @@ Status infer_input_as_shape(Inference *inference, int index, int64_t minimum, Sh
   return OK;
 }
 
+Status infer_input_as_size(Inference *inference, int index, int64_t *size) {
+  Shape shape = SHAPE_UNRANKED;
+  TRY(infer_require_scalar(inference, index));
+  TRY(infer_input_as_shape(inference, index, 0, &shape));
+  *size = shape.rank == 1 ? shape.dims[0] : DIM_UNKNOWN;
+  return OK;
+}
+
 Status infer_set_output_dims(Inference *inference, int index, const int64_t *dims) {
   Fact *fact = &inference->outputs[index];
   Tensor *tensor = arena_new_tensor(inference->arena, fact->dtype, &fact->shape);

@@ -42,6 +42,9 @@ const Tensor *infer_input_value(Inference *inference, int index);
 // below `minimum`, which is 0, or -1 where that means "any" (it comes out as DIM_UNKNOWN).
 Status infer_input_as_shape(Inference *inference, int index, int64_t minimum, Shape *shape);
 
+// An integer scalar operand read as one dimension, as far as it is known. Refuses a negative one.
+Status infer_input_as_size(Inference *inference, int index, int64_t *size);
+
 // An operand's shape, which must have this rank; if its rank is unknown, it gets it.
 Status infer_input_of_rank(const Inference *inference, int index, int rank, Shape *shape);
 

@@ -30,6 +30,13 @@ Tensor kernel_take_input(KernelCall *call, int index) {
   return taken;
 }
 
+Status kernel_run_with_arena(KernelCall *call, Status (*run)(KernelCall *call, Arena *arena)) {
+  Arena arena = {0};
+  Status status = run(call, &arena);
+  arena_free(&arena);
+  return status;
+}
+
 Status kernel_check_cancelled(const KernelCall *call) {
   const atomic_bool *cancelled = call->host->cancelled;
   if (cancelled && atomic_load_explicit(cancelled, memory_order_relaxed)) {

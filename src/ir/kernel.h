@@ -76,6 +76,9 @@ Status kernel_forward_output(KernelCall *call, int index, const Tensor *tensor);
 // moved, so that `tensor_is_exclusive` can hold; its data must not be read through `call` again.
 Tensor kernel_take_input(KernelCall *call, int index);
 
+// Runs the body of a kernel with an arena for temporary memory whose size depends on data.
+Status kernel_run_with_arena(KernelCall *call, Status (*run)(KernelCall *call, Arena *arena));
+
 // For kernels that may run for long.
 Status kernel_check_cancelled(const KernelCall *call);
 
