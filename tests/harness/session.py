@@ -15,8 +15,9 @@ def reference_session(graph):
 
 
 def refusal_of(error):
-    """TensorFlow's error, without the stack trace that it puts in the message."""
-    return RefusalError(error.error_code, error.message.split("\n\nOriginal stack")[0])
+    """TensorFlow's error, without the stack traces that it puts in the message."""
+    message = error.message.split("\n\nOriginal stack")[0].split("\nNode: ")[-1]
+    return RefusalError(error.error_code, message)
 
 
 def name_of(item):
