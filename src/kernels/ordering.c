@@ -1,0 +1,175 @@
+// Keys for ordering, and the selection of the best elements by them.
+#include "kernels/ordering.h"
+
+#include <string.h>
+
+#include "kernels/arithmetic.h"
+#include "kernels/reduce.h"
+#include "tensor/half.h"
+
+// Lines are read in blocks of this many elements. A block's extreme costs about as much as the keys
+// of ten, so passing over blocks that cannot matter makes long lines several times faster.
+enum {
+  BLOCK = 128
+};
+
+#define TOP_BIT ((uint64_t)1 << 63)
+
+static inline uint64_t key_of_real(double value, uint64_t nan_key) {
+  // Adding zero turns a negative zero into a positive one.
+  value += 0.0;
+  uint64_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return isnan(value) ? nan_key : bits ^ (-(bits >> 63) | TOP_BIT);
+}
+
+#define KEYS_CASE(NAME, Number, key)                                                               \
+  case DTYPE_##NAME:                                                                               \
+    for (size_t i = 0; i < count; i++) {                                                           \
+      Number x = ((const Number *)values)[i * stride];                                             \
+      keys[i] = key;                                                                               \
+    }                                                                                              \
+    break;
+
+#define INTEGER_CASE(NAME, Number, lowest, highest)                                                \
+  KEYS_CASE(NAME, Number, (uint64_t)x - (uint64_t)(lowest))
+
+void ordering_keys(DType dtype, const void *values, size_t count, size_t stride, uint64_t nan_key,
+                   uint64_t *keys) {
+  switch (dtype) {
+    INTEGER_TYPES(INTEGER_CASE)
+    KEYS_CASE(FLOAT16, uint16_t, key_of_real(float16_to_float(x), nan_key))
+    KEYS_CASE(BFLOAT16, uint16_t, key_of_real(bfloat16_to_float(x), nan_key))
+    KEYS_CASE(FLOAT32, float, key_of_real(x, nan_key))
+    KEYS_CASE(FLOAT64, double, key_of_real(x, nan_key))
+  default:
+    KEYS_CASE(BOOL, uint8_t, x != 0)
+  }
+}
+
+// Flipping all bits of the keys makes the better element the higher, whichever is preferred.
+static uint64_t flip_of(const Ranking *ranking) {
+  return ranking->prefers_small ? KEY_HIGHEST : 0;
+}
+
+static const void *element_at(const Ranking *ranking, const void *line, size_t index) {
+  return (const char *)line + index * ranking->stride * dtype_size(ranking->dtype);
+}
+
+static bool block_may_beat(const Ranking *ranking, const void *block, size_t count, uint64_t key) {
+  ReduceRows *reduce =
+      reduce_rows_find(ranking->prefers_small ? REDUCE_MIN : REDUCE_MAX, ranking->dtype);
+  if (!reduce || ranking->stride != 1) {
+    return true;
+  }
+  uint64_t flip = flip_of(ranking);
+  max_align_t extreme;
+  reduce(&extreme, block, 1, count, count);
+  // A NaN hides what else the block holds.
+  uint64_t extreme_key = 0;
+  ordering_keys(ranking->dtype, &extreme, 1, 1, KEY_HIGHEST ^ flip, &extreme_key);
+  return (extreme_key ^ flip) > key;
+}
+
+// Gives the keys, not yet flipped, of the block from `first` on, and their number. That is zero if
+// there is a key `to_beat`, and none of them can.
+static size_t read_block(const Ranking *ranking, const void *line, size_t first,
+                         const uint64_t *to_beat, uint64_t *keys) {
+  const void *block = first ? element_at(ranking, line, first) : line;
+  size_t count = MIN(BLOCK, ranking->length - first);
+  if (to_beat && !block_may_beat(ranking, block, count, *to_beat)) {
+    return 0;
+  }
+  ordering_keys(ranking->dtype, block, count, ranking->stride, ranking->nan_key ^ flip_of(ranking),
+                keys);
+  return count;
+}
+
+size_t ranking_best(const Ranking *ranking, const void *line) {
+  uint64_t flip = flip_of(ranking);
+  uint64_t best_key = KEY_LOWEST;
+  size_t best = 0;
+  for (size_t first = 0; first < ranking->length; first += BLOCK) {
+    uint64_t keys[BLOCK];
+    size_t count = read_block(ranking, line, first, first ? &(uint64_t){best_key} : NULL, keys);
+    for (size_t i = 0; i < count; i++) {
+      uint64_t key = keys[i] ^ flip;
+      best = key > best_key ? first + i : best;
+      best_key = MAX(key, best_key);
+    }
+  }
+  return best;
+}
+
+static void merge(Ranked *target, const Ranked *left, const Ranked *middle, const Ranked *end) {
+  const Ranked *right = middle;
+  while (left < middle && right < end) {
+    bool takes_right = right->key > left->key;
+    *target++ = *(takes_right ? right : left);
+    right += takes_right;
+    left += !takes_right;
+  }
+  while (left < middle) {
+    *target++ = *left++;
+  }
+  while (right < end) {
+    *target++ = *right++;
+  }
+}
+
+// Candidates in one array, and another as large to merge them into.
+typedef struct Candidates {
+  Ranked *items;
+  Ranked *spare;
+  size_t count;
+} Candidates;
+
+// A merge sort, because it is stable and has no bad inputs.
+static void candidates_sort(Candidates *candidates) {
+  size_t count = candidates->count;
+  for (size_t run = 1; run < count; run *= 2) {
+    Ranked *source = candidates->items;
+    for (size_t first = 0; first < count; first += 2 * run) {
+      merge(candidates->spare + first, source + first, source + MIN(first + run, count),
+            source + MIN(first + 2 * run, count));
+    }
+    candidates->items = candidates->spare;
+    candidates->spare = source;
+  }
+}
+
+static size_t candidate_capacity(const Ranking *ranking, size_t count) {
+  return MIN(2 * count, ranking->length);
+}
+
+size_t ranking_room(const Ranking *ranking, size_t count) {
+  return 2 * candidate_capacity(ranking, count);
+}
+
+// Gathers twice as many candidates as are wanted, drops the worse half, and from then on admits
+// only what beats the last that stayed.
+const Ranked *ranking_top(const Ranking *ranking, const void *line, size_t count, Ranked *room) {
+  uint64_t flip = flip_of(ranking);
+  size_t capacity = candidate_capacity(ranking, count);
+  Candidates candidates = {.items = room, .spare = room + capacity};
+  bool has_bar = false;
+  uint64_t bar = 0;
+  for (size_t first = 0; first < ranking->length; first += BLOCK) {
+    uint64_t keys[BLOCK];
+    size_t key_count = read_block(ranking, line, first, has_bar ? &(uint64_t){bar} : NULL, keys);
+    for (size_t i = 0; i < key_count; i++) {
+      if (has_bar && (keys[i] ^ flip) <= bar) {
+        continue;
+      }
+      if (candidates.count == capacity) {
+        candidates_sort(&candidates);
+        candidates.count = count;
+        bar = candidates.items[count - 1].key;
+        has_bar = true;
+      }
+      candidates.items[candidates.count++] = (Ranked){keys[i] ^ flip, first + i};
+    }
+  }
+  candidates_sort(&candidates);
+  return candidates.items;
+}
