@@ -1,0 +1,86 @@
+"""Variables stay variables, though programs that only read one compile its value in."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from harness import RefusalError
+
+v1 = tf.compat.v1
+
+
+@pytest.fixture(params=[False, True], ids=["reference", "resource"])
+def model(request, rng):
+    with tf.Graph().as_default() as graph:
+        start = rng.normal(size=(8, 8)).astype(np.float32)
+        graph.weights = v1.Variable(start, use_resource=request.param, name="weights")
+        graph.x = v1.placeholder(tf.float32, [None, 8])
+        graph.y = tf.nn.relu(graph.x @ graph.weights)
+        graph.replace = graph.weights.assign(graph.x, read_value=False)
+        graph.add = graph.weights.assign_add(graph.x)
+        graph.value = graph.weights.read_value()
+    return graph
+
+
+def test_every_change_reaches_a_program_that_only_reads(tenon, rng, model):
+    session = tenon.session(model)
+    session.run(targets=model.weights.initializer)
+    for change in (model.replace, model.add.op, model.replace):
+        feeds = {model.x: rng.normal(size=(8, 8)).astype(np.float32)}
+        before = session.run(model.y, feeds)
+        session.run([], feeds, targets=change)
+        assert not np.allclose(session.run(model.y, feeds), before)
+
+
+def test_a_change_after_many_runs_is_compiled_in_again(tenon, model):
+    session = tenon.session(model, compare=False)
+    identity = {model.x: np.eye(8, dtype=np.float32)}
+    for scale in (1, 2, 3):
+        session.run([], {model.x: np.full((8, 8), scale, np.float32)}, targets=model.replace)
+        for _ in range(110):
+            assert (session.run(model.y, identity) == scale).all()
+
+
+def test_an_uninitialised_variable_is_named(tenon, model):
+    session = tenon.session(model)
+    feeds = {model.x: np.ones((8, 8), np.float32)}
+    with pytest.raises(RefusalError, match="'weights' is not initialised"):
+        session.run(model.y, feeds)
+    session.run(targets=model.weights.initializer)
+    session.run(model.y, feeds)
+
+
+def test_an_update_of_another_shape_changes_nothing(tenon, model):
+    session = tenon.session(model)
+    session.run(targets=model.weights.initializer)
+    with pytest.raises(RefusalError, match=r"\[8,8\].*\[2,8\]"):
+        session.run(model.add, {model.x: np.ones((2, 8), np.float32)})
+    session.run(model.value)
+
+
+def test_a_read_keeps_its_value_across_a_later_update(tenon):
+    def function(x):
+        variable = v1.Variable(tf.ones([3]), use_resource=True)
+        before = variable.read_value()
+        with tf.control_dependencies([before]):
+            after = variable.assign_add(x).read_value()
+        return before, after
+
+    tenon.check(function, np.float32([1, 2, 3]))
+
+
+def test_a_variable_changed_in_a_loop_is_not_frozen_outside_it(tenon, tmp_path):
+    module = tf.Module()
+    module.total = tf.Variable(1.0)
+
+    @tf.function(input_signature=[tf.TensorSpec([], tf.int32, "n")])
+    def double(n):
+        before = module.total.read_value()
+        for _ in tf.range(n):
+            module.total.assign_add(module.total)
+        return {"before": before, "after": module.total.read_value()}
+
+    tf.saved_model.save(module, str(tmp_path), signatures=double)
+    session = tenon.saved_model(tmp_path)
+    assert session.call({"n": np.int32(3)}) == {"before": 1, "after": 8}
+    assert session.call({"n": np.int32(1)}) == {"before": 8, "after": 16}
