@@ -47,6 +47,15 @@ Status infer_require_rank_at_least(const Inference *inference, int index, int ra
   return OK;
 }
 
+Status infer_require_shape(const Inference *inference, int index, const Shape *expected) {
+  if (!shape_compatible(infer_input(inference, index), expected)) {
+    return status_invalid("%s must have the shape %s, not %s", infer_input_name(inference, index),
+                          shape_describe(expected).text,
+                          shape_describe(infer_input(inference, index)).text);
+  }
+  return OK;
+}
+
 Status infer_require_scalar(const Inference *inference, int index) {
   return infer_input(inference, index)->rank > 0 ? refuse_rank(inference, index, "", 0) : OK;
 }

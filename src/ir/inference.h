@@ -51,6 +51,9 @@ Status infer_input_of_rank(const Inference *inference, int index, int rank, Shap
 // Refuses an operand that is known to have a lower rank.
 Status infer_require_rank_at_least(const Inference *inference, int index, int rank);
 
+// Refuses an operand that is known not to have this shape.
+Status infer_require_shape(const Inference *inference, int index, const Shape *expected);
+
 // Refuses an operand that is known not to be a scalar.
 Status infer_require_scalar(const Inference *inference, int index);
 
