@@ -1,5 +1,8 @@
-// Shares pools out among threads.
+// Runs pools and their gradients on threads.
 #include "kernels/pool.h"
+
+#include <math.h>
+#include <string.h>
 
 // For one tap of one element that is in the cache.
 static const double TAP_NANOSECONDS = 0.04;
@@ -16,4 +19,32 @@ void max_pool_gradient_run(const MaxPoolGradient *gradient, ThreadPool *threads)
   double nanoseconds = 3 * TAP_NANOSECONDS * window_work(gradient->window);
   parallel_for_ranges(threads, (size_t)images, nanoseconds / (double)images,
                       SIMD_SELECT(pool_kernels)->route_gradients, (void *)gradient);
+}
+
+typedef struct Ties {
+  const MaxPoolGradient *gradient;
+  const float *output;
+} Ties;
+
+static void route_to_ties(const void *context, const WindowRun *run) {
+  const Ties *ties = context;
+  const MaxPoolGradient *gradient = ties->gradient;
+  int64_t channels = gradient->window->channels;
+  for (int64_t pixel = 0; pixel < run->count; pixel++) {
+    int64_t source = (run->output_pixel + pixel) * channels;
+    int64_t target = (run->input_pixel + pixel * gradient->window->width.stride) * channels;
+    for (int64_t c = 0; c < channels; c++) {
+      if (fabsf(gradient->input[target + c] - ties->output[source + c]) < 1e-5F) {
+        gradient->input_gradient[target + c] += gradient->output_gradient[source + c];
+      }
+    }
+  }
+}
+
+void max_pool_gradient_to_ties(const MaxPoolGradient *gradient, const float *output,
+                               ThreadPool *threads) {
+  const Window *window = gradient->window;
+  int64_t count = window->batch * window_input_pixels(window) * window->channels;
+  memset(gradient->input_gradient, 0, (size_t)count * sizeof(float));
+  window_walk(window, WINDOW_TARGET_INPUT, threads, route_to_ties, &(Ties){gradient, output});
 }

@@ -20,8 +20,7 @@ typedef struct Pool {
 
 void pool_run(const Pool *pool, ThreadPool *threads);
 
-// Each output's gradient goes to the first of the largest inputs under its window, which has at
-// least one tap inside the image and no depth.
+// Every window has at least one tap inside the image.
 typedef struct MaxPoolGradient {
   const Window *window;
   const float *input;
@@ -29,7 +28,14 @@ typedef struct MaxPoolGradient {
   float *input_gradient;
 } MaxPoolGradient;
 
+// Each output's gradient goes to the first of the largest inputs under its window, which has no
+// depth.
 void max_pool_gradient_run(const MaxPoolGradient *gradient, ThreadPool *threads);
+
+// Each output's gradient goes whole to every input that is within 1e-5 of the output, which is how
+// TensorFlow treats volumes.
+void max_pool_gradient_to_ties(const MaxPoolGradient *gradient, const float *output,
+                               ThreadPool *threads);
 
 // The rest joins pool.c to pool.simd.c. The tasks take rows of a Pool, and images of a gradient.
 typedef struct PoolKernels {

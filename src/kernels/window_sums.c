@@ -21,19 +21,25 @@ static void add_run(const void *context, const WindowRun *run) {
   int64_t first_input = run->input_pixel * channels + run->channels.begin;
   int64_t first_output = (run->output_pixel * channels + run->channels.begin) * multiplier;
   int64_t first_weight = (run->tap * channels + run->channels.begin) * multiplier;
+  int64_t pixels = run->count;
+  int64_t count = window_range_size(run->channels);
+  // With no filter, pixels that are adjacent on both sides are one long row.
+  if (!sums->filter && multiplier == 1 && sums->window->width.stride == 1) {
+    count *= pixels;
+    pixels = 1;
+  }
   for (int64_t copy = 0; copy < multiplier; copy++) {
     SumOperand input = {element_at(job, sums->input, first_input),
                         sums->window->width.stride * channels, 1};
     SumOperand output = {element_at(job, sums->output, first_output + copy), channels * multiplier,
                          multiplier};
     SumOperand filter = {element_at(job, sums->filter, first_weight + copy), 0, multiplier};
-    int64_t count = window_range_size(run->channels);
     if (sums->target == WINDOW_TARGET_OUTPUT) {
-      job->add_products(&output, &input, &filter, run->count, count);
+      job->add_products(&output, &input, &filter, pixels, count);
     } else if (sums->target == WINDOW_TARGET_INPUT) {
-      job->add_products(&input, &output, &filter, run->count, count);
+      job->add_products(&input, &output, &filter, pixels, count);
     } else {
-      job->add_products(&filter, &input, &output, run->count, count);
+      job->add_products(&filter, &input, &output, pixels, count);
     }
   }
 }

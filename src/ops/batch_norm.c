@@ -45,13 +45,8 @@ static Status infer_per_channel(Inference *inference, const Shape *image, int fi
   }
   *vector = SHAPE(channels_of(inference->attrs, image));
   for (int index = first; index <= last; index++) {
-    const Shape *given = infer_input(inference, index);
-    if (!shape_compatible(vector, given)) {
-      return status_invalid("%s must have the shape %s, with an entry for each channel, not %s",
-                            infer_input_name(inference, index), shape_describe(vector).text,
-                            shape_describe(given).text);
-    }
-    TRY(shape_merge(vector, given, vector));
+    TRY(infer_require_shape(inference, index, vector));
+    TRY(shape_merge(vector, infer_input(inference, index), vector));
   }
   return OK;
 }

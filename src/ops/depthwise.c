@@ -75,11 +75,7 @@ static Status infer_gradient(Inference *inference) {
   TRY(infer_input_as_shape(inference, made, 0, &shapes[made]));
   Geometry geometry;
   TRY(resolve(inference->attrs, &shapes[0], &shapes[1], &geometry));
-  if (!shape_compatible(infer_input(inference, 2), &geometry.output)) {
-    return status_invalid("out_backprop must have the shape %s, not %s",
-                          shape_describe(&geometry.output).text,
-                          shape_describe(infer_input(inference, 2)).text);
-  }
+  TRY(infer_require_shape(inference, 2, &geometry.output));
   *infer_output(inference, 0) =
       shape_has_rank(&shapes[made]) ? shapes[made] : shape_of_rank(IMAGE_RANK);
   return OK;
