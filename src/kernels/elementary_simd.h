@@ -1,4 +1,4 @@
-// The float32 functions that models spend their time in, on one vector, for *.simd.c files.
+// The functions that models spend their time in, on one vector, for *.simd.c files.
 //
 // They expect denormals to be flushed to zero, and give C's results for zeros, infinities and NaN.
 // tools/fit_elementary_functions.py derives the coefficients, and tests/unit/test_vector_math.c
@@ -10,10 +10,13 @@
 #include "kernels/simd.h"
 
 typedef uint32_t FloatBits __attribute__((vector_size(SIMD_BYTES)));
+typedef uint64_t DoubleBits __attribute__((vector_size(SIMD_BYTES)));
 
 enum {
   FLOAT_FRACTION_BITS = 23,
-  FLOAT_EXPONENT_BIAS = 127
+  FLOAT_EXPONENT_BIAS = 127,
+  DOUBLE_FRACTION_BITS = 52,
+  DOUBLE_EXPONENT_BIAS = 1023
 };
 
 #define FLOAT_SIGN_BIT 0x80000000U
@@ -164,4 +167,42 @@ static ALWAYS_INLINE Floats floats_erfc(Floats x) {
   Floats gaussian = exp_of_rest(split.rest - (size - upper) * (size + upper)) * split.power;
   Floats tail = gaussian * (POLYNOMIAL(size, above) / POLYNOMIAL(size, below));
   return floats_select(x < 0, 2.0F - tail, tail);
+}
+
+// NaN passes through.
+static ALWAYS_INLINE Doubles doubles_clamp(Doubles x, double lower, double upper) {
+#if defined(__AVX512F__)
+  return _mm512_min_pd(_mm512_set1_pd(upper), _mm512_max_pd(_mm512_set1_pd(lower), x));
+#elif defined(__AVX2__)
+  return _mm256_min_pd(_mm256_set1_pd(upper), _mm256_max_pd(_mm256_set1_pd(lower), x));
+#else
+  for (size_t lane = 0; lane < DOUBLE_LANES; lane++) {
+    x[lane] = MIN(upper, MAX(lower, x[lane]));
+  }
+  return x;
+#endif
+}
+
+// The method of `floats_exp`, with Taylor's series for the rest.
+static ALWAYS_INLINE Doubles doubles_exp(Doubles x) {
+  static const double factorials[] = {1,    1,     2,      6,       24,       120,      720,
+                                      5040, 40320, 362880, 3628800, 39916800, 479001600};
+  const double rounder = 0x1.8p52 + 2 * DOUBLE_EXPONENT_BIAS;
+  x = doubles_clamp(x, -710, 710);
+  Doubles rounded = x * M_LOG2E + rounder;
+  Doubles exponent = rounded - rounder;
+  Doubles rest = (x - exponent * 0x1.62e42fefa38p-1) - exponent * 0x1.ef35793c7673p-45;
+  int degree = (int)COUNT_OF(factorials) - 1;
+  Doubles sum = (Doubles){0} + 1 / factorials[degree];
+  UNROLLED
+  for (int power = degree - 1; power >= 0; power--) {
+    sum = sum * rest + 1 / factorials[power];
+  }
+#if defined(__AVX512F__)
+  return _mm512_scalef_pd(sum, exponent);
+#else
+  DoubleBits half = (DoubleBits)rounded >> 1;
+  return sum * (Doubles)(half << DOUBLE_FRACTION_BITS) *
+         (Doubles)(((DoubleBits)rounded - half) << DOUBLE_FRACTION_BITS);
+#endif
 }

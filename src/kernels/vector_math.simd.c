@@ -98,11 +98,11 @@ static ALWAYS_INLINE bool any_lane(Int64s mask) {
 
 #define LARGER(vector, limit) (((vector) > (limit)) | ((vector) < -(limit)))
 
-DEFINE_OWN(exp, SLEEF_DOUBLES(exp, u10)(x))
+DEFINE_OWN(exp, doubles_exp(x))
 DEFINE_OWN(log, SLEEF_DOUBLES(log, u10)(x))
 DEFINE_OWN(erf, SLEEF_DOUBLES(erf, u10)(x))
 DEFINE_OWN(tanh, SLEEF_DOUBLES(tanh, u35)(x))
-DEFINE_OWN(sigmoid, 1.0 / (1.0 + (Doubles)SLEEF_DOUBLES(exp, u10)(-x)))
+DEFINE_OWN(sigmoid, 1.0 / (1.0 + doubles_exp(-x)))
 
 DEFINE_KERNEL(erfc_float32, Floats, x, floats_erfc(x))
 DEFINE_MENDED(erfc_float64, Doubles, double, x, SLEEF_DOUBLES(erfc, u15)(xs), xs > 25, erfc(x))

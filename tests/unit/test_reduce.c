@@ -1,15 +1,11 @@
 // Checks reductions and in-place combinations against plain loops.
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
 
 #include "kernels/combine.h"
 #include "kernels/reduce.h"
 #include "tensor/tensor.h"
+#include "testing.h"
 
 static const DType dtypes[] = {DTYPE_FLOAT32, DTYPE_FLOAT64, DTYPE_INT8, DTYPE_INT32, DTYPE_INT64};
 
@@ -19,7 +15,7 @@ static size_t random_below(size_t bound) {
 
 static Tensor new_vector(DType dtype, size_t count) {
   Tensor tensor;
-  assert_false(failed(tensor_allocate(dtype, &SHAPE((int64_t)count), &tensor)));
+  assert_ok(tensor_allocate(dtype, &SHAPE((int64_t)count), &tensor));
   return tensor;
 }
 
@@ -119,7 +115,7 @@ static void test_combinations(void **state) {
     Tensor before = random_vector(dtype, count, REDUCE_SUM);
     Tensor source = random_vector(dtype, count, REDUCE_SUM);
     Tensor target;
-    assert_false(failed(tensor_copy(&before, &target)));
+    assert_ok(tensor_copy(&before, &target));
     combine_find(combinations[reduction], dtype)(target.data, source.data, count);
     for (size_t i = 0; i < count; i++) {
       double a = tensor_get_real(&before, i);

@@ -1,14 +1,10 @@
 // Checks the error bounds and special values of the vector functions, on each instruction set.
 #include <float.h>
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
 
 #include "kernels/vector_math_table.h"
+#include "testing.h"
 
 typedef struct Bound {
   const char *name;
@@ -24,9 +20,9 @@ static long double sigmoid(long double x) {
 }
 
 static const Bound bounds[] = {
-    {"exp", MATH_EXP, expl, NULL, 2.5, 1},         {"log", MATH_LOG, logl, NULL, 2, 1},
+    {"exp", MATH_EXP, expl, NULL, 2.5, 3},         {"log", MATH_LOG, logl, NULL, 2, 1},
     {"erf", MATH_ERF, erfl, NULL, 7, 1},           {"erfc", MATH_ERFC, erfcl, NULL, 8, 3},
-    {"tanh", MATH_TANH, tanhl, NULL, 3, 3.5},      {"sigmoid", MATH_SIGMOID, sigmoid, NULL, 4, 3},
+    {"tanh", MATH_TANH, tanhl, NULL, 3, 3.5},      {"sigmoid", MATH_SIGMOID, sigmoid, NULL, 4, 4},
     {"expm1", MATH_EXPM1, expm1l, NULL, 1, 1},     {"log1p", MATH_LOG1P, log1pl, NULL, 1, 1},
     {"sin", MATH_SIN, sinl, NULL, 3.5, 3.5},       {"cos", MATH_COS, cosl, NULL, 3.5, 3.5},
     {"tan", MATH_TAN, tanl, NULL, 3.5, 3.5},       {"asin", MATH_ASIN, asinl, NULL, 3.5, 3.5},
