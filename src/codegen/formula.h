@@ -1,0 +1,18 @@
+// Formulas: the scalar expressions that define elementwise ops. docs/kernel-ir.md has the syntax.
+#pragma once
+
+#include "codegen/kernel_ir.h"
+#include "tensor/attribute.h"
+
+typedef struct Formula {
+  const char *text;
+  int operand_count;
+  const char *operand_names[KERNEL_MAX_OPERANDS];
+  NodeId operands[KERNEL_MAX_OPERANDS];
+  Attrs attrs;
+  DType result_dtype;
+} Formula;
+
+// Adds the nodes that widen the operands to their compute dtypes, work out the formula and cast
+// its value to the result's dtype.
+Status formula_build(KernelProgram *program, const Formula *formula, NodeId *result);

@@ -1,0 +1,18 @@
+// Running a program of the kernel IR on the CPU, one cache-sized tile after another.
+#pragma once
+
+#include "codegen/kernel_ir.h"
+#include "ir/kernel.h"
+#include "kernels/epilogue.h"
+
+// The `prepare` of a kernel that is a finished program. `input_shapes` are those that the program
+// is to see, with as many elements as the call's inputs have. The program is not kept.
+Status tile_kernel_prepare(KernelCall *call, const KernelProgram *program,
+                           const Shape *const *input_shapes);
+
+// The `run` of such a kernel.
+Status tile_kernel_run(KernelCall *call);
+
+// Makes a program from one float32 input to one float32 output the `finish` of an epilogue, whose
+// context lives in `arena`. Leaves the epilogue alone if the program cannot serve as one.
+Status tile_finish_prepare(Arena *arena, const KernelProgram *program, Epilogue *epilogue);

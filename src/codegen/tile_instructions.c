@@ -1,0 +1,132 @@
+// Instruction selection for the tile evaluator.
+#include "codegen/tile_instructions.h"
+
+#include "codegen/complex_loops.h"
+
+// The node `outer`, whose operand number `position` is `inner`, can run as `pair`.
+static const struct {
+  Primitive outer;
+  int position;
+  Primitive inner;
+  PrimitivePair pair;
+} pairs[] = {
+    {PRIMITIVE_ADD, 0, PRIMITIVE_MULTIPLY, PAIR_MULTIPLY_ADD},
+    {PRIMITIVE_ADD, 1, PRIMITIVE_MULTIPLY, PAIR_MULTIPLY_ADD},
+    {PRIMITIVE_SUBTRACT, 0, PRIMITIVE_MULTIPLY, PAIR_MULTIPLY_SUBTRACT},
+    {PRIMITIVE_SUBTRACT, 1, PRIMITIVE_MULTIPLY, PAIR_SUBTRACT_PRODUCT},
+    {PRIMITIVE_MULTIPLY, 0, PRIMITIVE_ADD, PAIR_ADD_MULTIPLY},
+    {PRIMITIVE_MULTIPLY, 1, PRIMITIVE_ADD, PAIR_ADD_MULTIPLY},
+    {PRIMITIVE_MULTIPLY, 0, PRIMITIVE_SUBTRACT, PAIR_SUBTRACT_MULTIPLY},
+    {PRIMITIVE_MULTIPLY, 1, PRIMITIVE_SUBTRACT, PAIR_SUBTRACT_MULTIPLY},
+    {PRIMITIVE_MULTIPLY, 0, PRIMITIVE_MULTIPLY, PAIR_MULTIPLY_MULTIPLY},
+    {PRIMITIVE_MULTIPLY, 1, PRIMITIVE_MULTIPLY, PAIR_MULTIPLY_MULTIPLY},
+    {PRIMITIVE_MINIMUM, 0, PRIMITIVE_MAXIMUM, PAIR_CLAMP},
+};
+
+typedef enum Pairing {
+  PAIRING_NONE,
+  PAIRING_INNER,
+  PAIRING_OUTER
+} Pairing;
+
+// A pair's first operand cannot be a scalar, so the smaller of two that commute goes second.
+static Instruction make_pair(const Schedule *schedule, int pair, NodeId id, int position) {
+  const KernelNode *outer = &schedule->nodes[id].node;
+  const KernelNode *inner = &schedule->nodes[outer->operands[position]].node;
+  NodeId x = inner->operands[0];
+  NodeId y = inner->operands[1];
+  if (outer->operands[0] == outer->operands[1]) {
+    return (Instruction){PAIR_SQUARED_DIFFERENCE, id, 2, {x, y}};
+  }
+  bool swaps = inner->primitive != PRIMITIVE_SUBTRACT &&
+               dim_from_end(&schedule->shapes[x], 0) < dim_from_end(&schedule->shapes[y], 0);
+  return (Instruction){pair, id, 3, {swaps ? y : x, swaps ? x : y, outer->operands[1 - position]}};
+}
+
+static Instruction select_one(const Schedule *schedule, NodeId id, Pairing *pairings) {
+  const ScheduledNode *outer = &schedule->nodes[id];
+  const NodeId *operands = outer->node.operands;
+  for (size_t i = 0; dtype_in(outer->node.dtype, DTYPES_FLOAT) && i < COUNT_OF(pairs); i++) {
+    if (pairs[i].outer != outer->node.primitive) {
+      continue;
+    }
+    NodeId inner_id = operands[pairs[i].position];
+    const ScheduledNode *inner = &schedule->nodes[inner_id];
+    bool is_square = pairs[i].pair == PAIR_SUBTRACT_MULTIPLY && operands[0] == operands[1];
+    if (inner->node.primitive == pairs[i].inner && inner->use_count == 1 + is_square &&
+        inner->stage == outer->stage && inner->is_per_row == outer->is_per_row &&
+        pairings[inner_id] == PAIRING_NONE) {
+      pairings[inner_id] = PAIRING_INNER;
+      pairings[id] = PAIRING_OUTER;
+      return make_pair(schedule, (int)pairs[i].pair, id, pairs[i].position);
+    }
+  }
+  return (Instruction){(int)outer->node.primitive,
+                       id,
+                       outer->node.operand_count,
+                       {operands[0], operands[1], operands[2]}};
+}
+
+int instructions_select(const Schedule *schedule, int stage, Instruction *instructions) {
+  Pairing pairings[TILE_MAX_NODES];
+  int count = 0;
+  for (NodeId id = 0; id < schedule->node_count; id++) {
+    pairings[id] = PAIRING_NONE;
+    if (schedule->nodes[id].stage == stage) {
+      instructions[count++] = select_one(schedule, id, pairings);
+    }
+  }
+  int kept = 0;
+  for (int i = 0; i < count; i++) {
+    if (pairings[instructions[i].result] != PAIRING_INNER) {
+      instructions[kept++] = instructions[i];
+    }
+  }
+  return kept;
+}
+
+TileLoop *instruction_find_loop(const Schedule *schedule, const Instruction *instruction,
+                                int scalars) {
+  const KernelNode *node = &schedule->nodes[instruction->result].node;
+  DType dtype = schedule->nodes[instruction->operands[instruction->operand_count - 1]].node.dtype;
+  const TileLoops *loops = SIMD_SELECT(tile_loops);
+  if (node->primitive == PRIMITIVE_REAL || node->primitive == PRIMITIVE_IMAG) {
+    return loops->find(instruction->operation, node->dtype, scalars);
+  }
+  if (dtype == DTYPE_COMPLEX128) {
+    return scalars ? NULL : complex_loop_find(node);
+  }
+  if (node->primitive == PRIMITIVE_FUNCTION) {
+    return scalars ? NULL : vector_math_find((MathFunction)node->detail, dtype);
+  }
+  if (node->primitive == PRIMITIVE_CAST) {
+    return scalars ? NULL : loops->find_cast(dtype, node->dtype);
+  }
+  return loops->find(instruction->operation, dtype, scalars);
+}
+
+// Times for each byte of a result in cache, within a factor of three or so on Zen 5.
+static double nanoseconds_per_byte(const KernelNode *node) {
+  switch (node->primitive) {
+  case PRIMITIVE_FUNCTION:
+    if (node->dtype == DTYPE_COMPLEX128 || node->detail > MATH_FMOD) {
+      return 4;
+    }
+    return node->detail > MATH_SIGMOID ? 0.2 : 0.05;
+  case PRIMITIVE_DIVIDE:
+  case PRIMITIVE_SQRT:
+    return dtype_in(node->dtype, DTYPES_FLOAT) ? 0.025 : 0.4;
+  case PRIMITIVE_REMAINDER:
+  case PRIMITIVE_POWER:
+  case PRIMITIVE_HYPOT:
+  case PRIMITIVE_NEXT_AFTER:
+    return 0.4;
+  default:
+    return 0.01;
+  }
+}
+
+double instruction_nanoseconds(const Schedule *schedule, const Instruction *instruction) {
+  const KernelNode *node = &schedule->nodes[instruction->result].node;
+  return nanoseconds_per_byte(node) * (double)MAX(dtype_size(node->dtype), sizeof(float));
+}

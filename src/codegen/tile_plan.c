@@ -1,0 +1,393 @@
+// The second half of planning: turning each stage's instructions into steps on places.
+#include "codegen/tile_plan.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "codegen/tile_instructions.h"
+#include "codegen/tile_layout.h"
+
+enum {
+  NO_PLACE = -1,
+  MAX_STEPS = TILE_MAX_PLACES,
+  // The bytes of one array's part of a tile.
+  TILE_BYTES = 4096,
+  // A lone loop has no slots to keep in the cache.
+  LONE_LOOP_TILE_BYTES = 16384,
+  // Below this many columns, writing a broadcast operand out beats a call for each row.
+  SHORTEST_ROW_WORTH_A_CALL = 64,
+  // An expansion that all tiles share costs little beside this many of them.
+  TILES_THAT_REPAY_SETUP = 4
+};
+
+// Tiles of slow functions are kept short enough for threads to share a small tensor.
+static const double LONGEST_TILE_NANOSECONDS = 4000;
+
+// Moving a byte to or from an array that is not in the first cache.
+static const double MEMORY_NANOSECONDS_PER_BYTE = 0.01;
+
+// Where a stage finds a node.
+typedef struct Location {
+  int place;
+  Access access;
+  int expansion; // The place that holds it written out in full, if any does yet.
+} Location;
+
+typedef struct StagePlanner {
+  Arena *arena;
+  const Schedule *schedule;
+  TilePlan *plan;
+  bool has_written_first_output;
+  TileStage *stage;
+  TileLayout layout;
+  int setup_count;
+  int step_count;
+  Location locations[TILE_MAX_NODES];
+  TilePlace places[TILE_MAX_PLACES];
+  TileStep setup[TILE_MAX_NODES];
+  TileStep steps[MAX_STEPS];
+} StagePlanner;
+
+static int add_slot(StagePlanner *planner, size_t element_size) {
+  planner->places[planner->stage->place_count] =
+      (TilePlace){.base = BASE_SLOTS,
+                  .element_size = element_size,
+                  .row_stride = planner->stage->tiling.columns * element_size};
+  return planner->stage->place_count++;
+}
+
+static Location *locate(StagePlanner *planner, NodeId id) {
+  Location *location = &planner->locations[id];
+  if (location->place != NO_PLACE) {
+    return location;
+  }
+  const ScheduledNode *node = &planner->schedule->nodes[id];
+  location->place = add_slot(planner, dtype_size(node->node.dtype));
+  location->access = ACCESS_CONTIGUOUS;
+  if (node->base != BASE_SLOTS || node->is_per_row) {
+    TilePlace *place = &planner->places[location->place];
+    *place = (TilePlace){
+        .base = node->base, .offset = node->offset, .element_size = place->element_size};
+    location->access = tile_layout_locate(planner->arena, &planner->layout, &planner->stage->tiling,
+                                          &planner->schedule->shapes[id], place);
+    if (node->base == BASE_SLOTS) {
+      place->grid_strides = NULL;
+    }
+  }
+  return location;
+}
+
+static bool is_same_in_all_tiles(const StagePlanner *planner, NodeId id) {
+  const ScheduledNode *node = &planner->schedule->nodes[id];
+  bool is_made_here =
+      node->stage != NO_STAGE &&
+      node->stage == planner->schedule->stage_order[planner->stage - planner->plan->stages];
+  return !is_made_here && !planner->places[planner->locations[id].place].grid_strides;
+}
+
+static int expand(StagePlanner *planner, NodeId id) {
+  Location *location = &planner->locations[id];
+  if (location->expansion != NO_PLACE) {
+    return location->expansion;
+  }
+  const TileLoops *loops = SIMD_SELECT(tile_loops);
+  location->expansion = add_slot(planner, planner->places[location->place].element_size);
+  uint16_t source = (uint16_t)location->place;
+  TileStep step = {
+      .kind = location->access == ACCESS_SCALAR ? STEP_FILL : STEP_EXPAND,
+      .result = (uint16_t)location->expansion,
+      .operands = {source, source, source},
+      .expansion =
+          location->access == ACCESS_ROW_VECTOR ? loops->copy_rows : loops->repeat_elements,
+  };
+  if (is_same_in_all_tiles(planner, id)) {
+    planner->setup[planner->setup_count++] = step;
+  } else {
+    planner->steps[planner->step_count++] = step;
+  }
+  return location->expansion;
+}
+
+// How an instruction can best read an operand. ACCESS_CONTIGUOUS may call for an expansion.
+static Access preferred_access(StagePlanner *planner, const TileStep *step, NodeId id) {
+  const Tiling *tiling = &planner->stage->tiling;
+  Access access = locate(planner, id)->access;
+  if (access == ACCESS_CONTIGUOUS || access == ACCESS_SCALAR) {
+    return access;
+  }
+  bool is_cheap_to_expand =
+      planner->locations[id].expansion != NO_PLACE ||
+      (is_same_in_all_tiles(planner, id) && tiling->tile_count >= TILES_THAT_REPAY_SETUP);
+  bool goes_by_rows = step->kind == STEP_LOOP && !step->is_per_row && !is_cheap_to_expand &&
+                      tiling->columns >= SHORTEST_ROW_WORTH_A_CALL;
+  return goes_by_rows ? access : ACCESS_CONTIGUOUS;
+}
+
+static bool is_scalar_access(Access access) {
+  return access == ACCESS_SCALAR || access == ACCESS_ROW_SCALAR;
+}
+
+// Picks the variant of the loop, and asks for scalars to be expanded if none takes them.
+static void choose_loop(const StagePlanner *planner, const Instruction *instruction,
+                        Access *accesses, TileStep *step) {
+  int last = instruction->operand_count - 1;
+  int scalars = 0;
+  if (step->kind == STEP_LOOP) {
+    scalars = (is_scalar_access(accesses[last]) ? SCALAR_LAST : 0) |
+              (last > 0 && is_scalar_access(accesses[last - 1]) ? SCALAR_BEFORE_LAST : 0);
+    step->loop = instruction_find_loop(planner->schedule, instruction, scalars);
+    if (!step->loop) {
+      scalars = 0;
+      step->loop = instruction_find_loop(planner->schedule, instruction, scalars);
+    }
+  }
+  for (int i = 0; i <= last; i++) {
+    if (is_scalar_access(accesses[i]) && !(scalars >> (last - i) & 1)) {
+      accesses[i] = ACCESS_CONTIGUOUS;
+    }
+  }
+}
+
+static TileStep start_step(const StagePlanner *planner, const Instruction *instruction) {
+  const ScheduledNode *result = &planner->schedule->nodes[instruction->result];
+  const KernelNode *node = &result->node;
+  TileStep step = {.kind = STEP_LOOP, .is_per_row = result->is_per_row};
+  if (node->primitive == PRIMITIVE_REDUCE) {
+    step.kind = STEP_REDUCE;
+    step.reduce = reduce_rows_find((Reduction)node->detail, node->dtype);
+  } else if (node->primitive == PRIMITIVE_REQUIRE ||
+             (node->primitive == PRIMITIVE_CAST &&
+              node->dtype == planner->schedule->nodes[node->operands[0]].node.dtype)) {
+    step.kind = STEP_COPY;
+    step.fault = (uint8_t)node->detail;
+  }
+  return step;
+}
+
+// The operands of a step that works per row are scalars or have one element for each row.
+static bool needs_expansion(const StagePlanner *planner, const TileStep *step, NodeId id) {
+  Access access = planner->locations[id].access;
+  if (step->is_per_row) {
+    return access == ACCESS_SCALAR && planner->stage->tiling.rows > 1;
+  }
+  return access != ACCESS_CONTIGUOUS;
+}
+
+static Status add_step(StagePlanner *planner, const Instruction *instruction) {
+  const Schedule *schedule = planner->schedule;
+  TileStep step = start_step(planner, instruction);
+  Access accesses[KERNEL_MAX_OPERANDS] = {ACCESS_CONTIGUOUS};
+  for (int i = 0; i < instruction->operand_count; i++) {
+    accesses[i] = preferred_access(planner, &step, instruction->operands[i]);
+  }
+  choose_loop(planner, instruction, accesses, &step);
+  if (step.kind != STEP_COPY && !step.loop) {
+    return status_new(STATUS_INTERNAL, "a generated kernel needs a loop that %s lacks",
+                      dtype_name(schedule->nodes[instruction->result].node.dtype));
+  }
+  for (int i = 0; i < KERNEL_MAX_OPERANDS; i++) {
+    int operand = i < instruction->operand_count ? i : 0;
+    NodeId id = instruction->operands[operand];
+    bool expands = accesses[operand] == ACCESS_CONTIGUOUS && needs_expansion(planner, &step, id);
+    step.operands[i] = (uint16_t)(expands ? expand(planner, id) : planner->locations[id].place);
+    if (accesses[operand] == ACCESS_ROW_SCALAR || accesses[operand] == ACCESS_ROW_VECTOR) {
+      step.kind = STEP_LOOP_BY_ROWS;
+    }
+    if (planner->has_written_first_output &&
+        schedule->nodes[id].node.primitive == PRIMITIVE_INPUT) {
+      planner->plan->overwritable_inputs &= ~((uint64_t)1 << schedule->nodes[id].node.detail);
+    }
+  }
+  step.result = (uint16_t)locate(planner, instruction->result)->place;
+  planner->steps[planner->step_count++] = step;
+  planner->has_written_first_output |= instruction->result == schedule->first_output;
+  planner->plan->can_fail |= step.fault != FAULT_NONE;
+  return OK;
+}
+
+// Slots are handed out like registers. The one freed last is the likeliest to be in the cache.
+typedef struct SlotPool {
+  size_t slot_size;
+  size_t used_bytes;
+  int free_count;
+  size_t free_offsets[TILE_MAX_PLACES];
+  int last_reader[TILE_MAX_PLACES];
+} SlotPool;
+
+static size_t take_slot(SlotPool *pool) {
+  if (pool->free_count > 0) {
+    return pool->free_offsets[--pool->free_count];
+  }
+  pool->used_bytes += pool->slot_size;
+  return pool->used_bytes - pool->slot_size;
+}
+
+static void free_operands(const StagePlanner *planner, SlotPool *pool, int index,
+                          bool only_overwritable) {
+  const TileStep *step = &planner->steps[index];
+  const TilePlace *result = &planner->places[step->result];
+  for (int i = 0; i < KERNEL_MAX_OPERANDS; i++) {
+    const TilePlace *operand = &planner->places[step->operands[i]];
+    bool is_overwritable = (step->kind == STEP_LOOP || step->kind == STEP_LOOP_BY_ROWS) &&
+                           operand->element_size == result->element_size &&
+                           operand->row_stride == result->row_stride;
+    if (operand->base == BASE_SLOTS && pool->last_reader[step->operands[i]] == index &&
+        (is_overwritable || !only_overwritable)) {
+      pool->free_offsets[pool->free_count++] = operand->offset;
+      pool->last_reader[step->operands[i]] = -1;
+    }
+  }
+}
+
+static void allocate_slots(StagePlanner *planner, size_t element_size) {
+  const Tiling *tiling = &planner->stage->tiling;
+  SlotPool pool;
+  // The extra line takes an expansion's overrun, and keeps slots out of each other's cache sets.
+  pool.slot_size =
+      ROUND_UP(tiling->rows * MAX(tiling->columns, 1) * element_size, MEMORY_ALIGNMENT) +
+      MEMORY_ALIGNMENT;
+  pool.used_bytes = 0;
+  pool.free_count = 0;
+  for (int index = 0; index < planner->step_count; index++) {
+    for (int i = 0; i < KERNEL_MAX_OPERANDS; i++) {
+      pool.last_reader[planner->steps[index].operands[i]] = index;
+    }
+  }
+  for (int index = 0; index < planner->setup_count; index++) {
+    planner->places[planner->setup[index].result].offset = take_slot(&pool);
+    pool.last_reader[planner->setup[index].result] = -1;
+  }
+  for (int index = 0; index < planner->step_count; index++) {
+    TilePlace *result = &planner->places[planner->steps[index].result];
+    free_operands(planner, &pool, index, true);
+    if (result->base == BASE_SLOTS) {
+      result->offset = take_slot(&pool);
+    }
+    free_operands(planner, &pool, index, false);
+  }
+  planner->plan->slot_bytes = MAX(planner->plan->slot_bytes, pool.used_bytes);
+}
+
+static Status store_stage(StagePlanner *planner) {
+  TileStage *stage = planner->stage;
+  stage->setup_count = planner->setup_count;
+  stage->step_count = planner->setup_count + planner->step_count;
+  stage->places =
+      arena_copy(planner->arena, planner->places, (size_t)stage->place_count, sizeof(TilePlace));
+  TileStep *steps = arena_new_array(planner->arena, TileStep, stage->step_count);
+  TRY(arena_status(planner->arena));
+  memcpy(steps, planner->setup, (size_t)planner->setup_count * sizeof *steps);
+  memcpy(steps + planner->setup_count, planner->steps, (size_t)planner->step_count * sizeof *steps);
+  stage->steps = steps;
+  return OK;
+}
+
+// What one element of a stage takes.
+typedef struct StageCost {
+  double nanoseconds;
+  size_t largest_element;
+} StageCost;
+
+static StageCost estimate_cost(const Schedule *schedule, const Instruction *instructions,
+                               int count) {
+  StageCost cost = {.largest_element = sizeof(float)};
+  for (const Instruction *instruction = instructions; instruction < instructions + count;
+       instruction++) {
+    bool is_per_row = schedule->nodes[instruction->result].is_per_row &&
+                      instruction->operation != PRIMITIVE_REDUCE;
+    cost.nanoseconds += is_per_row ? 0 : instruction_nanoseconds(schedule, instruction);
+    for (int i = -1; i < instruction->operand_count; i++) {
+      const ScheduledNode *node =
+          &schedule->nodes[i < 0 ? instruction->result : instruction->operands[i]];
+      size_t size = dtype_size(node->node.dtype);
+      cost.largest_element = MAX(cost.largest_element, size);
+      if (node->base >= BASE_FIRST_INPUT && !is_per_row) {
+        cost.nanoseconds += MEMORY_NANOSECONDS_PER_BYTE * (double)size;
+      }
+    }
+  }
+  return cost;
+}
+
+static Status plan_stage(StagePlanner *planner, int index) {
+  const Schedule *schedule = planner->schedule;
+  Tiling *tiling = &planner->stage->tiling;
+  Instruction instructions[TILE_MAX_NODES];
+  int count = instructions_select(schedule, index, instructions);
+  StageCost cost = estimate_cost(schedule, instructions, count);
+  size_t capacity = (count == 1 ? LONE_LOOP_TILE_BYTES : TILE_BYTES) / cost.largest_element;
+  capacity = MIN(capacity, (size_t)MAX(LONGEST_TILE_NANOSECONDS / cost.nanoseconds, 128));
+  tile_layout_make(schedule, index, capacity, &planner->layout, tiling);
+  if (tiling->tile_count == 0) {
+    return OK;
+  }
+  planner->stage->tile_nanoseconds = cost.nanoseconds * (double)(tiling->rows * tiling->columns);
+  planner->plan->flops += (double)count * (double)schedule->stages[index].element_count;
+  planner->setup_count = 0;
+  planner->step_count = 0;
+  for (NodeId id = 0; id < schedule->node_count; id++) {
+    planner->locations[id] = (Location){.place = NO_PLACE, .expansion = NO_PLACE};
+  }
+  for (int i = 0; i < count; i++) {
+    TRY(add_step(planner, &instructions[i]));
+  }
+  allocate_slots(planner, cost.largest_element);
+  return store_stage(planner);
+}
+
+// The inputs laid out like the first output. Those that are read after it is written drop out
+// later.
+static uint64_t inputs_like_first_output(const Schedule *schedule) {
+  const KernelNode *output = &schedule->nodes[schedule->first_output].node;
+  uint64_t inputs = 0;
+  for (NodeId id = 0; output->primitive != PRIMITIVE_REDUCE && id < schedule->node_count; id++) {
+    const KernelNode *node = &schedule->nodes[id].node;
+    if (node->primitive == PRIMITIVE_INPUT &&
+        dtype_size(node->dtype) == dtype_size(output->dtype) &&
+        shapes_coincide(&schedule->shapes[id], &schedule->shapes[schedule->first_output])) {
+      inputs |= (uint64_t)1 << node->detail;
+    }
+  }
+  return inputs;
+}
+
+typedef struct Workspace {
+  Schedule schedule;
+  StagePlanner planner;
+} Workspace;
+
+static Status plan_stages(Arena *arena, Workspace *workspace, TilePlan *plan) {
+  const Schedule *schedule = &workspace->schedule;
+  TileStage *stages = arena_new_array(arena, TileStage, schedule->stage_count);
+  TRY(arena_status(arena));
+  plan->stages = stages;
+  plan->stage_count = schedule->stage_count;
+  plan->overwritable_inputs = inputs_like_first_output(schedule);
+  StagePlanner *planner = &workspace->planner;
+  planner->arena = arena;
+  planner->schedule = schedule;
+  planner->plan = plan;
+  planner->has_written_first_output = false;
+  for (int i = 0; i < schedule->stage_count; i++) {
+    planner->stage = &stages[i];
+    TRY(plan_stage(planner, schedule->stage_order[i]));
+  }
+  return OK;
+}
+
+Status tile_plan_make(Arena *arena, const KernelProgram *program, const Shape *const *input_shapes,
+                      const Shape *const *output_shapes, TilePlan *plan) {
+  // It is too large for a small thread's stack. Only the part that the program needs is touched.
+  Workspace *workspace = memory_allocate(sizeof *workspace);
+  if (!workspace) {
+    return status_out_of_memory();
+  }
+  *plan = (TilePlan){0};
+  Status status =
+      schedule_make(arena, program, input_shapes, output_shapes, &workspace->schedule, plan);
+  if (!failed(status)) {
+    status = plan_stages(arena, workspace, plan);
+  }
+  memory_free(workspace);
+  return status;
+}

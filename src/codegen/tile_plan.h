@@ -1,0 +1,100 @@
+// A program specialised to the shapes of its inputs: what the tile evaluator runs.
+//
+// The nodes of one shape form a stage, so each is computed at its own rate. A stage cuts its shape
+// into tiles of rows and columns, and takes each tile through a list of steps.
+#pragma once
+
+#include "codegen/tile_loops.h"
+#include "kernels/reduce.h"
+
+enum {
+  // A node has one place, and may have another for its expansion. Outputs can add copies.
+  TILE_MAX_NODES = KERNEL_MAX_NODES + KERNEL_MAX_OUTPUTS,
+  TILE_MAX_PLACES = 2 * TILE_MAX_NODES,
+  TILE_MAX_AXES = SHAPE_MAX_RANK + 1,
+  // The most that the slots of an epilogue's finish may take, since they are on the stack.
+  TILE_FINISH_SLOT_BYTES = 40 << 10,
+  TILE_FINISH_ELEMENTS = 1024
+};
+
+// The memory that places lie in. The inputs follow these, and the outputs follow the inputs.
+enum {
+  BASE_CONSTANTS,
+  BASE_BETWEEN_STAGES,
+  BASE_SLOTS,
+  BASE_FIRST_INPUT,
+  BASE_MAX_COUNT = BASE_FIRST_INPUT + KERNEL_MAX_INPUTS + KERNEL_MAX_OUTPUTS
+};
+
+// Where the present tile's part of one array is.
+typedef struct TilePlace {
+  int base;
+  size_t offset;
+  // The bytes from one tile to the next along each axis of the grid; NULL if all are zero.
+  const size_t *grid_strides;
+  size_t element_size;
+  // Where each row of a tile starts. NULL if they are `row_stride` bytes apart.
+  const uint32_t *row_offsets;
+  size_t row_stride;
+} TilePlace;
+
+typedef enum StepKind {
+  STEP_LOOP,         // One call for the whole tile.
+  STEP_LOOP_BY_ROWS, // One call for each row, since an operand is broadcast.
+  STEP_EXPAND,       // Writes a broadcast operand out in full.
+  STEP_FILL,         // The same for an operand that is one number throughout a tile.
+  STEP_REDUCE,
+  STEP_COPY, // With a fault, after checking operand 1.
+} StepKind;
+
+typedef struct TileStep {
+  StepKind kind;
+  bool is_per_row; // It makes one value for each row, not one for each element.
+  uint8_t fault;
+  uint16_t result;
+  uint16_t operands[KERNEL_MAX_OPERANDS]; // Those that it lacks repeat the first.
+  union {
+    TileLoop *loop;
+    TileExpansion *expansion;
+    ReduceRows *reduce;
+  };
+} TileStep;
+
+// How a stage is cut. Tiles form a grid; those at the end of its last axis may be smaller.
+typedef struct Tiling {
+  int grid_rank;
+  size_t grid[TILE_MAX_AXES];
+  size_t tile_count;
+  size_t rows;
+  size_t columns;
+  size_t last_rows;
+  size_t last_columns;
+} Tiling;
+
+typedef struct TileStage {
+  Tiling tiling;
+  double tile_nanoseconds;
+  const TilePlace *places;
+  int place_count;
+  // The first `setup_count` steps give the same for every tile, and run once for each task.
+  const TileStep *steps;
+  int setup_count;
+  int step_count;
+} TileStage;
+
+typedef struct TilePlan {
+  const TileStage *stages;
+  int stage_count;
+  const uint64_t *constants;
+  // Scratch memory holds the values that pass between stages, and then each worker's slots.
+  size_t between_stages_bytes;
+  size_t slot_bytes;
+  bool can_fail;
+  uint64_t overwritable_inputs;
+  double flops;
+} TilePlan;
+
+// `output_shapes` may be larger than the shapes of the program's output nodes, which then
+// broadcast.
+Status tile_plan_make(Arena *arena, const KernelProgram *program, const Shape *const *input_shapes,
+                      const Shape *const *output_shapes, TilePlan *plan);

@@ -1,0 +1,49 @@
+// The first half of planning: which stage computes each node, and where whole arrays are kept.
+#pragma once
+
+#include "codegen/tile_plan.h"
+
+enum {
+  NO_STAGE = -1
+};
+
+typedef struct ScheduledNode {
+  KernelNode node;
+  int stage;       // NO_STAGE for inputs, constants and nodes that no output needs.
+  bool is_per_row; // Its shape is that of its stage with the last axis reduced.
+  int use_count;
+  // BASE_SLOTS for a node that exists only one tile at a time.
+  int base;
+  size_t offset;
+} ScheduledNode;
+
+typedef struct ScheduledStage {
+  const Shape *shape;
+  int64_t element_count;
+  // Stages run in order of depth, and then of size. A stage is deeper than those that it reads and
+  // that are not smaller.
+  int depth;
+  bool has_reduction;
+} ScheduledStage;
+
+typedef struct Schedule {
+  int node_count;
+  int stage_count;
+  NodeId first_output;
+  ScheduledNode nodes[TILE_MAX_NODES];
+  Shape shapes[TILE_MAX_NODES];
+  ScheduledStage stages[TILE_MAX_NODES];
+  int stage_order[TILE_MAX_NODES];
+} Schedule;
+
+// Also sets the plan's constants and `between_stages_bytes`.
+Status schedule_make(Arena *arena, const KernelProgram *program, const Shape *const *input_shapes,
+                     const Shape *const *output_shapes, Schedule *schedule, TilePlan *plan);
+
+// The dimension `back` places from the end, where a shape has any number of ones in front.
+static inline int64_t dim_from_end(const Shape *shape, int back) {
+  return back < shape->rank ? shape->dims[shape->rank - 1 - back] : 1;
+}
+
+// Whether two shapes differ at most by leading ones.
+bool shapes_coincide(const Shape *a, const Shape *b);
