@@ -5,15 +5,31 @@
 
 #include "base/memory.h"
 
-// The epilogue's `finish` wants a few thousand elements at a time, and they should be in the cache.
-static const int64_t FINISHED_AT_ONCE = 2048;
+enum {
+  // On Zen 5, bands of 14 rows ran 3x3 filters up to 1.6 times as fast as single rows.
+  BAND_ROWS = 14,
+  // Pixels that lie a multiple of this many channels apart crowd into a few cache sets. There,
+  // bands of 2 rows were up to 1.5 times as fast as bands of 14.
+  CROWDING_CHANNELS = 256,
+  CROWDED_BAND_ROWS = 2,
+};
+
+// Rows gain from being made together only if they read the same inputs.
+static int64_t band_rows(const Window *window) {
+  const WindowAxis *height = &window->height;
+  if (height->dilation > 1 || height->stride > height->size) {
+    return 1;
+  }
+  return window->channels % CROWDING_CHANNELS == 0 ? CROWDED_BAND_ROWS : BAND_ROWS;
+}
 
 static size_t zeros_size(const Window *window) {
   return ROUND_UP((size_t)window->channels * sizeof(float), MEMORY_ALIGNMENT);
 }
 
 static size_t worker_scratch_size(const Window *window) {
-  size_t pixels_size = (size_t)window_taps(window) * DEPTHWISE_TILE * sizeof(float *);
+  int64_t taps = depthwise_listed_rows(window, band_rows(window)) * window->width.size;
+  size_t pixels_size = (size_t)taps * DEPTHWISE_WIDEST_TILE * sizeof(float *);
   return zeros_size(window) + ROUND_UP(pixels_size, MEMORY_ALIGNMENT);
 }
 
@@ -35,16 +51,19 @@ static void convolve_rows(void *context, size_t begin, size_t end, int worker) {
   char *memory = job->scratch + (size_t)worker * worker_scratch_size(window);
   memset(memory, 0, zeros_size(window));
   DepthwiseScratch scratch = {(const float *)memory, (const float **)(memory + zeros_size(window))};
-  int64_t row_size = window->width.output * window->channels;
-  int64_t step = epilogue->finish ? DIVIDE_UP(FINISHED_AT_ONCE, row_size) : (int64_t)(end - begin);
-  for (int64_t row = (int64_t)begin; row < (int64_t)end; row += step) {
-    WindowRange rows = {row, MIN(row + step, (int64_t)end)};
-    job->kernels->convolve(depthwise, rows, &scratch);
+  size_t channels = (size_t)window->channels;
+  for (int64_t row = (int64_t)begin; row < (int64_t)end;) {
+    int64_t y = row % window->height.output;
+    int64_t left = MIN((int64_t)end - row, window->height.output - y);
+    int64_t count = DIVIDE_UP(left, DIVIDE_UP(left, band_rows(window)));
+    job->kernels->convolve(depthwise, row / window->height.output, (WindowRange){y, y + count},
+                           &scratch);
     if (epilogue->finish) {
-      epilogue->finish(epilogue->finish_context, depthwise->output + row * row_size,
-                       (size_t)((rows.end - row) * window->width.output), (size_t)window->channels,
-                       (size_t)window->channels);
+      float *band = depthwise->output + row * window->width.output * window->channels;
+      epilogue->finish(epilogue->finish_context, band, (size_t)(count * window->width.output),
+                       channels, channels);
     }
+    row += count;
   }
 }
 
@@ -53,7 +72,7 @@ static void convolve_rows(void *context, size_t begin, size_t end, int worker) {
 void depthwise_run(const Depthwise *depthwise, ThreadPool *threads, void *scratch) {
   const Window *window = depthwise->window;
   Job job = {depthwise, SIMD_SELECT(depthwise_kernels), scratch};
-  double output_nanoseconds = 0.02 * (double)window_taps(window);
+  double output_nanoseconds = 0.015 * (double)window_taps(window); // At 130 GFLOP/s.
   double row_nanoseconds = output_nanoseconds * (double)(window->width.output * window->channels);
   parallel_for_ranges(threads, (size_t)(window->batch * window->height.output), row_nanoseconds,
                       convolve_rows, &job);

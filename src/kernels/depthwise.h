@@ -23,21 +23,27 @@ void depthwise_run(const Depthwise *depthwise, ThreadPool *threads, void *scratc
 
 // The rest joins depthwise.c to depthwise.simd.c.
 
-// A tile is this many neighbours in an output row. Their sums and a filter row of seven taps fit in
-// 16 registers, and images are commonly a multiple of seven wide.
+// The most neighbours in an output row that are made together. Their sums, a filter row of seven
+// taps and an input fill 16 registers.
 enum {
-  DEPTHWISE_TILE = 7
+  DEPTHWISE_WIDEST_TILE = 8
 };
+
+// How many input rows a band of output rows reads. A dilated window takes bands of one row.
+static inline int64_t depthwise_listed_rows(const Window *window, int64_t band_rows) {
+  return (band_rows - 1) * window->height.stride + window->height.size;
+}
 
 // One thread's working memory.
 typedef struct DepthwiseScratch {
   const float *zeros;   // One pixel of them.
-  const float **pixels; // Room for DEPTHWISE_TILE for each tap.
+  const float **pixels; // Room for DEPTHWISE_WIDEST_TILE for each tap of each listed row.
 } DepthwiseScratch;
 
 typedef struct DepthwiseKernels {
-  // Makes some output rows, which are counted through the batch, up to the epilogue's `finish`.
-  void (*convolve)(const Depthwise *depthwise, WindowRange rows, const DepthwiseScratch *scratch);
+  // Makes a band of one image's output rows, up to the epilogue's `finish`.
+  void (*convolve)(const Depthwise *depthwise, int64_t image, WindowRange band,
+                   const DepthwiseScratch *scratch);
 } DepthwiseKernels;
 
 SIMD_DECLARE(DepthwiseKernels, depthwise_kernels);

@@ -7,23 +7,29 @@
 #include "kernels/epilogue_simd.h"
 
 // A strip is `width` neighbouring taps of a filter row, which share the inputs that they load.
-// Outputs are `stride` entries apart in a strip's list of pixels. Both are compile-time constants.
+// Outputs are `stride` entries apart in a strip's list of pixels, and there are `outputs` of them.
+// All three are compile-time constants.
 typedef struct Strip {
   int width;
   int stride;
+  int outputs;
 } Strip;
 
+// Neighbouring columns of a band of output rows.
 typedef struct Tile {
   const float *const *pixels;
+  size_t pixels_per_row; // How far the list advances from one output row to the next.
   const float *filter;
-  int64_t strip_count;
+  size_t strip_count; // In the whole filter.
   size_t channels;
-  size_t offset;      // Of its first output.
-  size_t pixel_count; // Fewer than DEPTHWISE_TILE only in an image that is so narrow.
+  size_t offset; // Of its first output.
+  size_t row_size;
+  size_t rows;
+  size_t columns; // Fewer than a strip's outputs only in an image that is so narrow.
 } Tile;
 
 static ALWAYS_INLINE int strip_span(Strip strip) {
-  return (DEPTHWISE_TILE - 1) * strip.stride + strip.width;
+  return (strip.outputs - 1) * strip.stride + strip.width;
 }
 
 static ALWAYS_INLINE void add_strip(Strip strip, const float *const *pixels, const float *filter,
@@ -37,55 +43,66 @@ static ALWAYS_INLINE void add_strip(Strip strip, const float *const *pixels, con
     Floats input = floats_in_register(floats_load_some(pixels[column] + channel, lanes));
     UNROLLED for (int tap = 0; tap < strip.width; tap++) {
       int output = (column - tap) / strip.stride;
-      if (column >= tap && (column - tap) % strip.stride == 0 && output < DEPTHWISE_TILE) {
+      if (column >= tap && (column - tap) % strip.stride == 0 && output < strip.outputs) {
         sums[output] += input * weights[tap];
       }
     }
   }
 }
 
-static ALWAYS_INLINE void convolve_vector(Strip strip, const Tile *tile, size_t channel,
-                                          size_t lanes, const Epilogue *epilogue, float *output) {
-  Floats sums[DEPTHWISE_TILE] = {0};
-  const float *const *pixels = tile->pixels;
-  const float *filter = tile->filter + channel;
-  for (int64_t index = 0; index < tile->strip_count; index++) {
-    add_strip(strip, pixels, filter, tile->channels, channel, lanes, sums);
-    pixels += strip_span(strip);
-    filter += (size_t)strip.width * tile->channels;
-  }
-  size_t offset = tile->offset + channel;
-  if (epilogue->scale) {
-    Floats scale = floats_load(epilogue->scale + channel);
-    UNROLLED for (size_t pixel = 0; pixel < DEPTHWISE_TILE; pixel++) {
-      sums[pixel] *= scale;
-    }
-  }
-  if (epilogue->shift) {
-    Floats shift = floats_load(epilogue->shift + channel);
-    UNROLLED for (size_t pixel = 0; pixel < DEPTHWISE_TILE; pixel++) {
-      sums[pixel] += shift;
-    }
-  }
+// The part of the epilogue that depends on the channel alone.
+typedef struct Affine {
+  Floats scale;
+  Floats shift;
+} Affine;
+
+static ALWAYS_INLINE Affine affine_at(const Epilogue *epilogue, size_t channel) {
+  return (Affine){
+      epilogue->scale ? floats_load(epilogue->scale + channel) : floats_splat(1),
+      epilogue->shift ? floats_load(epilogue->shift + channel) : (Floats){0},
+  };
+}
+
+static ALWAYS_INLINE void store_row(Strip strip, const Tile *tile, const Floats *sums,
+                                    Affine affine, const Epilogue *epilogue, size_t offset,
+                                    size_t lanes, float *output) {
   Epilogue rest = {
       .residual = epilogue->residual, .lower = epilogue->lower, .upper = epilogue->upper};
-  UNROLLED for (size_t pixel = 0; pixel < DEPTHWISE_TILE; pixel++) {
-    if (pixel < tile->pixel_count) {
-      floats_store_some(output + offset, epilogue_apply(&rest, sums[pixel], channel, offset, lanes),
-                        lanes);
+  UNROLLED for (size_t column = 0; column < (size_t)strip.outputs; column++) {
+    if (column < tile->columns) {
+      Floats result = sums[column] * affine.scale + affine.shift;
+      floats_store_some(output + offset, epilogue_apply(&rest, result, 0, offset, lanes), lanes);
       offset += tile->channels;
     }
   }
 }
 
-// Lists the pixels of each strip of the tile that starts at `column` of output row `y`.
+// Going down the rows, all weights and most inputs are still in the first-level cache.
+static ALWAYS_INLINE void convolve_vector(Strip strip, const Tile *tile, size_t channel,
+                                          size_t lanes, const Epilogue *epilogue, float *output) {
+  for (size_t row = 0; row < tile->rows; row++) {
+    Floats sums[DEPTHWISE_WIDEST_TILE] = {0};
+    const float *const *pixels = tile->pixels + row * tile->pixels_per_row;
+    const float *filter = tile->filter + channel;
+    for (size_t index = 0; index < tile->strip_count; index++) {
+      add_strip(strip, pixels, filter, tile->channels, channel, lanes, sums);
+      pixels += strip_span(strip);
+      filter += (size_t)strip.width * tile->channels;
+    }
+    store_row(strip, tile, sums, affine_at(epilogue, channel), epilogue,
+              tile->offset + row * tile->row_size + channel, lanes, output);
+  }
+}
+
+// Lists the pixels of each strip, in each input row that a band reads from `column` on.
 static ALWAYS_INLINE void list_pixels(Strip strip, const Window *window, const float *image,
-                                      int64_t y, int64_t column, const float *zeros,
+                                      WindowRange band, int64_t column, const float *zeros,
                                       const float **restrict pixels) {
   int span = strip_span(strip);
-  int64_t step = window->width.stride / strip.stride;
-  for (int64_t row_tap = 0; row_tap < window->height.size; row_tap++) {
-    int64_t row = window_position(&window->height, y, row_tap);
+  int64_t step = strip.width > 1 ? 1 : window->width.stride;
+  int64_t row_count = depthwise_listed_rows(window, band.end - band.begin);
+  for (int64_t listed = 0; listed < row_count; listed++) {
+    int64_t row = window_position(&window->height, band.begin, listed);
     uint64_t limit = window_is_inside(&window->height, row) ? (uint64_t)window->width.input : 0;
     for (int64_t tap = 0; tap < window->width.size; tap += strip.width) {
       int64_t first = window_position(&window->width, column, tap);
@@ -98,57 +115,81 @@ static ALWAYS_INLINE void list_pixels(Strip strip, const Window *window, const f
   }
 }
 
-static ALWAYS_INLINE void convolve_rows(Strip strip, const Depthwise *depthwise, WindowRange rows,
-                                        const DepthwiseScratch *scratch) {
+static ALWAYS_INLINE void convolve_band(Strip strip, const Depthwise *depthwise, int64_t image,
+                                        WindowRange band, const DepthwiseScratch *scratch) {
   const Window window = *depthwise->window;
   const Epilogue epilogue = depthwise->epilogue;
+  const float *input = depthwise->input + image * window_input_pixels(&window) * window.channels;
   float *output = depthwise->output;
   int64_t width = window.width.output;
+  int64_t strips_per_row = window.width.size / strip.width;
   Tile tile = {
       .pixels = scratch->pixels,
+      .pixels_per_row = (size_t)(window.height.stride * strips_per_row * strip_span(strip)),
       .filter = depthwise->filter,
-      .strip_count = window_taps(&window) / strip.width,
+      .strip_count = (size_t)(window.height.size * strips_per_row),
       .channels = (size_t)window.channels,
-      .pixel_count = (size_t)MIN(width, DEPTHWISE_TILE),
+      .row_size = (size_t)(width * window.channels),
+      .rows = (size_t)(band.end - band.begin),
+      .columns = (size_t)MIN(width, strip.outputs),
   };
-  for (int64_t row = rows.begin; row < rows.end; row++) {
-    const float *image = depthwise->input + row / window.height.output *
-                                                window_input_pixels(&window) * window.channels;
-    for (int64_t next = 0; next < width; next += DEPTHWISE_TILE) {
-      // The last tile of a row overlaps the one before it.
-      int64_t column = MIN(next, width - (int64_t)tile.pixel_count);
-      list_pixels(strip, &window, image, row % window.height.output, column, scratch->zeros,
-                  scratch->pixels);
-      tile.offset = (size_t)((row * width + column) * window.channels);
-      size_t channel = 0;
-      for (; channel + FLOAT_LANES <= tile.channels; channel += FLOAT_LANES) {
-        convolve_vector(strip, &tile, channel, FLOAT_LANES, &epilogue, output);
-      }
-      if (channel < tile.channels) {
-        convolve_vector(strip, &tile, channel, tile.channels - channel, &epilogue, output);
-      }
+  for (int64_t next = 0; next < width; next += strip.outputs) {
+    // The last tile overlaps the one before it.
+    int64_t column = MIN(next, width - (int64_t)tile.columns);
+    list_pixels(strip, &window, input, band, column, scratch->zeros, scratch->pixels);
+    tile.offset = (size_t)(image * window.height.output + band.begin) * tile.row_size +
+                  (size_t)column * tile.channels;
+    if (strip.width == 1 && tile.channels < FLOAT_LANES) {
+      convolve_vector(strip, &tile, 0, tile.channels, &epilogue, output);
+      continue;
+    }
+    // So does the last vector of channels.
+    for (size_t channel = 0; channel < tile.channels; channel += FLOAT_LANES) {
+      convolve_vector(strip, &tile, MIN(channel, tile.channels - FLOAT_LANES), FLOAT_LANES,
+                      &epilogue, output);
     }
   }
 }
 
-static void convolve(const Depthwise *depthwise, WindowRange rows,
+// Counts the inputs that the tiles of a row load under three taps.
+static int64_t row_cost(int64_t width, int outputs) {
+  return DIVIDE_UP(width, outputs) * (outputs + 2);
+}
+
+// Between them, tiles of 5, 7 and 8 waste little of any row.
+static ALWAYS_INLINE void convolve_with(int width, int stride, const Depthwise *depthwise,
+                                        int64_t image, WindowRange band,
+                                        const DepthwiseScratch *scratch) {
+  int64_t row = depthwise->window->width.output;
+  if (row_cost(row, 5) < MIN(row_cost(row, 7), row_cost(row, 8))) {
+    convolve_band((Strip){width, stride, 5}, depthwise, image, band, scratch);
+  } else if (row_cost(row, 7) <= row_cost(row, 8)) {
+    convolve_band((Strip){width, stride, 7}, depthwise, image, band, scratch);
+  } else {
+    convolve_band((Strip){width, stride, 8}, depthwise, image, band, scratch);
+  }
+}
+
+// Strips of one tap take any window, and fewer channels than a vector holds.
+static void convolve(const Depthwise *depthwise, int64_t image, WindowRange band,
                      const DepthwiseScratch *scratch) {
   const WindowAxis *axis = &depthwise->window->width;
-  int64_t width = axis->dilation == 1 ? axis->size : 1;
+  bool is_regular = axis->dilation == 1 && depthwise->window->channels >= FLOAT_LANES;
+  int64_t width = is_regular ? axis->size : 1;
   if (width == 3 && axis->stride == 1) {
-    convolve_rows((Strip){3, 1}, depthwise, rows, scratch);
+    convolve_with(3, 1, depthwise, image, band, scratch);
   } else if (width == 3 && axis->stride == 2) {
-    convolve_rows((Strip){3, 2}, depthwise, rows, scratch);
+    convolve_with(3, 2, depthwise, image, band, scratch);
   } else if (width == 5 && axis->stride == 1) {
-    convolve_rows((Strip){5, 1}, depthwise, rows, scratch);
+    convolve_with(5, 1, depthwise, image, band, scratch);
   } else if (width == 5 && axis->stride == 2) {
-    convolve_rows((Strip){5, 2}, depthwise, rows, scratch);
+    convolve_with(5, 2, depthwise, image, band, scratch);
   } else if (width == 7 && axis->stride == 1) {
-    convolve_rows((Strip){7, 1}, depthwise, rows, scratch);
+    convolve_with(7, 1, depthwise, image, band, scratch);
   } else if (width == 7 && axis->stride == 2) {
-    convolve_rows((Strip){7, 2}, depthwise, rows, scratch);
+    convolve_with(7, 2, depthwise, image, band, scratch);
   } else {
-    convolve_rows((Strip){1, 1}, depthwise, rows, scratch);
+    convolve_band((Strip){1, 1, 7}, depthwise, image, band, scratch);
   }
 }
 
