@@ -77,6 +77,25 @@ void *arena_allocate(Arena *arena, size_t count, size_t size) {
   return memset(piece, 0, bytes);
 }
 
+typedef struct BulkBlock {
+  void *data;
+  size_t size;
+} BulkBlock;
+
+static void free_bulk_block(void *block) {
+  memory_free_bulk(((BulkBlock *)block)->data, ((BulkBlock *)block)->size);
+}
+
+void *arena_allocate_bulk(Arena *arena, size_t size) {
+  BulkBlock *block = arena_new(arena, BulkBlock);
+  if (!block || failed(arena_adopt(arena, block, free_bulk_block))) {
+    return NULL;
+  }
+  block->size = memory_bulk_size(size);
+  block->data = memory_allocate_bulk(block->size);
+  return block->data ? block->data : run_out(arena);
+}
+
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size) {
   void *copy = arena_allocate(arena, count, size);
   if (copy && count > 0) {

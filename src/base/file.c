@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
 
 PathKind path_kind(const char *path) {
   struct stat facts;
@@ -85,20 +84,13 @@ Status file_read_at(const File *file, uint64_t offset, size_t size, void *target
   return OK;
 }
 
-static void free_contents(void *contents) {
-  memory_free_bulk((void *)((Text *)contents)->data, ((Text *)contents)->size);
-}
-
 Status file_read_whole(Arena *arena, const File *file, Text *contents) {
-  Text *held = arena_new(arena, Text);
-  char *data = held ? memory_allocate_bulk(file->size) : NULL;
+  char *data = arena_allocate_bulk(arena, file->size);
   if (!data) {
     return status_new(STATUS_RESOURCE_EXHAUSTED, "out of memory for the %" PRIu64 " bytes of %s",
                       file->size, file->path);
   }
-  *held = (Text){data, file->size};
-  TRY(arena_adopt(arena, held, free_contents));
-  *contents = *held;
+  *contents = (Text){data, file->size};
   return file_read_at(file, 0, file->size, data);
 }
 

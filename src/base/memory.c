@@ -80,3 +80,9 @@ void memory_free_bulk(void *block, size_t size) {
     free(block);
   }
 }
+
+// Clearing a huge page costs less than faulting on a quarter of its small ones, at 1.3 µs each.
+size_t memory_bulk_size(size_t size) {
+  size_t rounded = ROUND_UP(size, HUGE_PAGE_SIZE);
+  return size % HUGE_PAGE_SIZE > HUGE_PAGE_SIZE / 4 && is_mapped(rounded) ? rounded : size;
+}

@@ -156,9 +156,7 @@ static Status allocate_tensors(Reader *reader) {
   for (size_t i = 0; i < reader->groups.count; i++) {
     size += room_in_slab(reader->groups.items[i]);
   }
-  // Clearing a huge page costs less than faulting on a quarter of its small ones.
-  size = size % SEGMENT_SIZE > SEGMENT_SIZE / 4 ? ROUND_UP(size, SEGMENT_SIZE) : size;
-  Buffer *slab = buffer_new(NULL, DTYPE_UINT8, size);
+  Buffer *slab = buffer_new(NULL, DTYPE_UINT8, memory_bulk_size(size));
   if (!slab) {
     return status_new(STATUS_RESOURCE_EXHAUSTED, "out of memory for %zu bytes of weights", size);
   }

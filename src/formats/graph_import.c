@@ -1,4 +1,6 @@
 // Adding a GraphDef to a graph. Everything is checked, and room is made, before anything is added.
+#include <string.h>
+
 #include "formats/node.h"
 #include "formats/op_def.h"
 #include "proto/wire.h"
@@ -176,10 +178,13 @@ Status graph_import_from(Graph *graph, Arena *storage, Text graph_def, Text op_l
 
 Status graph_import(Graph *graph, Text graph_def, const char *prefix) {
   Arena storage = {0};
-  graph_def.data = arena_copy(&storage, graph_def.data, graph_def.size, 1);
-  Status status = graph_def.data
-                      ? graph_import_from(graph, &storage, graph_def, text_from(""), prefix)
-                      : status_out_of_memory();
+  char *copy = arena_allocate_bulk(&storage, graph_def.size);
+  if (copy && graph_def.size > 0) {
+    memcpy(copy, graph_def.data, graph_def.size);
+  }
+  Status status =
+      copy ? graph_import_from(graph, &storage, (Text){copy, graph_def.size}, text_from(""), prefix)
+           : status_out_of_memory();
   arena_free(&storage);
   return wire_blame_caller(status);
 }
