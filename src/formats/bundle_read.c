@@ -11,13 +11,14 @@
 #include "formats/tensor_proto.h"
 #include "proto/wire.h"
 
+// The times are for ResNet-50's 205 MB, which two threads read in 13.2 ms at best.
 enum {
-  // A piece and its twin stay in the level 2 cache between being read and being checked.
+  // A piece and its twin stay in the level 2 cache between being read and being checked. Pieces of
+  // 32 KB took 15.4 ms, and pieces of 2 MB 14.5 ms.
   PIECE_SIZE = 128 << 10,
-  // The unit of work for a thread, and a huge page, so that two threads seldom fault on the same
-  // one.
+  // The unit of work: a huge page, so that two threads seldom fault on the same one.
   SEGMENT_SIZE = 2 << 20,
-  // Smaller tensors share one slab of huge pages. Alone, their ends would take small pages.
+  // Smaller tensors share one slab of huge pages. Alone they take small ones, and it took 17.2 ms.
   SMALLEST_UNSHARED_SIZE = 16 << 20,
 };
 

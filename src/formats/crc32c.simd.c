@@ -6,7 +6,7 @@
 #include "kernels/simd.h"
 
 // The instruction takes three cycles, and a core can start at least one in each. Joining the
-// streams takes about a microsecond, in which one stream covers some ten kilobytes.
+// streams has a fixed cost, which short runs would not repay.
 enum {
   STREAM_COUNT = 4,
   SMALLEST_SPLIT_SIZE = 32 << 10

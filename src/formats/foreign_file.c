@@ -18,17 +18,18 @@ typedef struct ForeignKind {
   const char *extension;
   size_t offset;
   const char *mark;
+  StatusCode code; // What TensorFlow says of such a file.
   const char *description;
 } ForeignKind;
 
 static const ForeignKind foreign_kinds[] = {
-    {".keras", 0, NULL, "a Keras archive" KERAS_ADVICE},
-    {".h5", 0, "\x89HDF\r\n", "an HDF5 file" KERAS_ADVICE},
-    {".tflite", 4, "TFL3", "a TensorFlow Lite model" SOURCE_ADVICE},
-    {".onnx", 0, NULL, "an ONNX model" SOURCE_ADVICE},
-    {NULL, 0, "PK\3\4", "a zip archive; unpack it first"},
-    {NULL, 0, "\x1f\x8b", "compressed with gzip; unpack it first"},
-    {NULL, 0, "<!DOCTYPE", "a web page, not a model; download the raw file"},
+    {".keras", 0, NULL, STATUS_NOT_FOUND, "a Keras archive" KERAS_ADVICE},
+    {".h5", 0, "\x89HDF\r\n", STATUS_NOT_FOUND, "an HDF5 file" KERAS_ADVICE},
+    {".tflite", 4, "TFL3", STATUS_NOT_FOUND, "a TensorFlow Lite model" SOURCE_ADVICE},
+    {".onnx", 0, NULL, STATUS_NOT_FOUND, "an ONNX model" SOURCE_ADVICE},
+    {NULL, 0, "PK\3\4", STATUS_NOT_FOUND, "a zip archive; unpack it first"},
+    {NULL, 0, "\x1f\x8b", STATUS_NOT_FOUND, "compressed with gzip; unpack it first"},
+    {NULL, 0, "<!DOCTYPE", STATUS_DATA_LOSS, "a web page, not a model; download the raw file"},
 };
 
 static bool is_of_kind(const File *file, const char head[HEAD_SIZE], const ForeignKind *kind) {
@@ -56,7 +57,8 @@ Status foreign_file_refuse(const File *file) {
   TRY(read_head(file, head));
   for (size_t i = 0; i < COUNT_OF(foreign_kinds); i++) {
     if (is_of_kind(file, head, &foreign_kinds[i])) {
-      return status_invalid("%s is %s", file->path, foreign_kinds[i].description);
+      return status_new(foreign_kinds[i].code, "%s is %s", file->path,
+                        foreign_kinds[i].description);
     }
   }
   return file->size == 0 ? status_new(STATUS_DATA_LOSS, "%s is empty", file->path) : OK;

@@ -163,19 +163,19 @@ def test_a_tf1_checkpoint_opens_by_its_meta_file(tenon, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("damage", "code", "words"),
+    ("damage", "words"),
     [
-        (lambda data: data[: len(data) // 3], tf.errors.DATA_LOSS, "truncated"),
-        (lambda data: bytes(len(data)), tf.errors.DATA_LOSS, "damaged"),
-        (lambda data: b"", tf.errors.DATA_LOSS, "empty"),
-        (lambda data: b"version https://git-lfs.github.com/", tf.errors.DATA_LOSS, "Git LFS"),
-        (lambda data: b"<!DOCTYPE html>", tf.errors.INVALID_ARGUMENT, "web page"),
+        (lambda data: data[: len(data) // 3], "truncated"),
+        (lambda data: bytes(len(data)), "damaged"),
+        (lambda data: b"", "empty"),
+        (lambda data: b"version https://git-lfs.github.com/", "Git LFS"),
+        (lambda data: b"<!DOCTYPE html>", "web page"),
     ],
 )
-def test_a_damaged_graph_file_is_named(tenon, model, damage, code, words):
+def test_a_damaged_graph_file_is_named(tenon, model, damage, words):
     path = model / "saved_model.pb"
     path.write_bytes(damage(path.read_bytes()))
-    with refused(code, path, words):
+    with refused(tf.errors.DATA_LOSS, path, words):
         tenon.saved_model(model, compare=False)
 
 
@@ -194,7 +194,7 @@ def test_other_kinds_of_model_get_advice(tenon, tmp_path):
     (tmp_path / "model.hdf5").write_bytes(b"\x89HDF\r\n\x1a\n")
     (tmp_path / "model.bin").write_bytes(b"\x1c\0\0\0TFL3")
     for name, kind in [("model.keras", "Keras"), ("model.hdf5", "HDF5"), ("model.bin", "Lite")]:
-        with refused(tf.errors.INVALID_ARGUMENT, name, kind, ".export(FOLDER)"):
+        with refused(tf.errors.NOT_FOUND, name, kind, ".export(FOLDER)"):
             tenon.saved_model(tmp_path / name, compare=False)
         assert ".export(FOLDER)" in tenon.command("inspect", tmp_path / name).stderr
 
