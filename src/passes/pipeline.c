@@ -35,6 +35,8 @@ Status passes_optimize(Region *region, const PassContext *context) {
       {pass_lower, true},
       {pass_absorb_epilogues, false},
       {pass_prune, false},
+      {pass_fuse, false},
+      {pass_prune, false},
   };
   for (size_t i = 0; i < COUNT_OF(stages); i++) {
     TRY(apply(&stages[i], region, context));

@@ -1,0 +1,178 @@
+// Replaces each group of elementwise ops and row reductions by one generated kernel, or by the
+// finish of the product that feeds it.
+#include "passes/passes.h"
+
+#include "codegen/tile_evaluator.h"
+#include "ops/epilogue.h"
+#include "ops/fused.h"
+#include "passes/fusion_groups.h"
+
+// A group's program, and the values that its inputs and outputs stand for.
+typedef struct Fusion {
+  const FusionGroup *group;
+  FusedProgram *fused;
+  Value *inputs[KERNEL_MAX_INPUTS];
+  NodeId input_nodes[KERNEL_MAX_INPUTS];
+  Value *outputs[KERNEL_MAX_OUTPUTS];
+  bool has_reduction;
+} Fusion;
+
+static bool is_inside(const Fusion *fusion, const Op *op) {
+  const FusionMember *member = op ? op->note.pointer : NULL;
+  return member && member->group == fusion->group;
+}
+
+static NodeId find_or_add_input(Fusion *fusion, Value *value, bool is_per_row) {
+  KernelProgram *program = &fusion->fused->program;
+  int count = program->input_count;
+  for (int i = 0; i < count; i++) {
+    if (fusion->inputs[i] == value && (program->per_row_inputs >> i & 1) == is_per_row) {
+      return fusion->input_nodes[i];
+    }
+  }
+  fusion->inputs[count] = value;
+  fusion->input_nodes[count] = kernel_add_input(program, value->fact.dtype, is_per_row);
+  return fusion->input_nodes[count];
+}
+
+static NodeId operand_node(Fusion *fusion, const FusionMember *member, int index) {
+  Value *value = op_operand(member->op, index);
+  if (is_inside(fusion, value->op)) {
+    return fusion_member_of(value)->node;
+  }
+  if (fusion_embeds_operand(member->op, member->role, index)) {
+    return kernel_add_constant(&fusion->fused->program, value->fact.dtype,
+                               value_constant(value)->data);
+  }
+  return find_or_add_input(fusion, value, member->is_per_row && member->role == ROLE_ELEMENTWISE);
+}
+
+static Status build_program(Fusion *fusion) {
+  KernelProgram *program = &fusion->fused->program;
+  for (FusionMember *member = fusion->group->first; member; member = member->next) {
+    NodeId operands[KERNEL_MAX_OPERANDS] = {0};
+    for (int i = 0; i < fusion_operand_count(member->op, member->role); i++) {
+      operands[i] = operand_node(fusion, member, i);
+    }
+    TRY(fusion_build_op(program, member->op, member->role, operands, &member->node));
+    fusion->has_reduction |= member->role == ROLE_ROW_REDUCTION;
+    if (member->outside_use_count > 0) {
+      fusion->outputs[program->output_count] = &member->op->results[0];
+      kernel_add_output(program, member->node, member->is_per_row);
+    }
+  }
+  return kernel_program_finish(program);
+}
+
+// The op whose result the group only maps to other numbers, if that op can do so itself.
+static Op *product_to_finish(const Fusion *fusion) {
+  const KernelProgram *program = &fusion->fused->program;
+  if (program->input_count != 1 || program->output_count != 1 || fusion->has_reduction ||
+      fusion->outputs[0]->fact.dtype != DTYPE_FLOAT32) {
+    return NULL;
+  }
+  Op *product = fusion->inputs[0]->op;
+  if (!product || !product->is_verified || !(product->record->traits & OP_HAS_EPILOGUE)) {
+    return NULL;
+  }
+  FOR_EACH_USE (use, fusion->inputs[0]) {
+    if (!is_inside(fusion, use->user)) {
+      return NULL;
+    }
+  }
+  const EpilogueSpec *spec = epilogue_spec_find(product->attrs);
+  return !spec || (!spec->epilogue.finish && object_is_unique(&spec->object)) ? product : NULL;
+}
+
+static Status attach_finish(Op *product, FusedProgram *fused, const Epilogue *finishing) {
+  EpilogueSpec *spec = epilogue_spec_find(product->attrs);
+  if (!spec) {
+    spec = epilogue_spec_new();
+    if (!spec) {
+      return status_out_of_memory();
+    }
+    op_set_attr(product, "epilogue", attr_object(&spec->object));
+    object_release(&spec->object);
+    TRY(arena_status(&product->parent->module->arena));
+    spec = epilogue_spec_find(product->attrs);
+  }
+  spec->epilogue.finish = finishing->finish;
+  spec->epilogue.finish_context = finishing->finish_context;
+  spec->finish_program = object_retain(&fused->object);
+  return OK;
+}
+
+static Status build_fused_op(const Fusion *fusion, const PassContext *context) {
+  const KernelProgram *program = &fusion->fused->program;
+  Builder builder = builder_before(fusion->group->last->op, context->host);
+  Attr *dtypes = arena_new_array(builder_arena(&builder), Attr, program->output_count);
+  TRY(arena_status(builder_arena(&builder)));
+  for (int i = 0; i < program->output_count; i++) {
+    dtypes[i] = attr_dtype(fusion->outputs[i]->fact.dtype);
+  }
+  Attr dtype_list = {.kind = ATTR_LIST, .list = {dtypes, (size_t)program->output_count}};
+  Op *op = build_op(&builder, "tenon.fused", (Values){fusion->inputs, program->input_count},
+                    ATTRS({"Tout", dtype_list}, {"program", attr_object(&fusion->fused->object)}));
+  TRY(builder.status);
+  op->note.pointer = NULL;
+  for (int i = 0; i < program->output_count; i++) {
+    // Later ops know the old results' symbols.
+    if (op->is_verified) {
+      op->results[i].fact.shape = fusion->outputs[i]->fact.shape;
+    }
+    value_replace_uses(fusion->outputs[i], &op->results[i]);
+  }
+  return OK;
+}
+
+static Status replace_group(Fusion *fusion, const PassContext *context) {
+  TRY(build_program(fusion));
+  Op *product = product_to_finish(fusion);
+  Epilogue finishing = EPILOGUE_NONE;
+  if (product) {
+    TRY(tile_finish_prepare(&fusion->fused->arena, &fusion->fused->program, &finishing));
+  }
+  if (product && finishing.finish) {
+    TRY(attach_finish(product, fusion->fused, &finishing));
+    value_replace_uses(fusion->outputs[0], fusion->inputs[0]);
+  } else if (fusion->group->first != fusion->group->last && fusion->fused->program.output_count) {
+    TRY(build_fused_op(fusion, context));
+  } else {
+    return OK;
+  }
+  // The members' operands may now be results of the new op, which stands after most of them.
+  for (FusionMember *member = fusion->group->first; member; member = member->next) {
+    for (int i = 0; i < member->op->operand_count; i++) {
+      op_set_operand(member->op, i, NULL);
+    }
+  }
+  for (FusionMember *member = fusion->group->first; member; member = member->next) {
+    op_erase(member->op);
+  }
+  return OK;
+}
+
+static Status fuse_groups(Region *region, const PassContext *context, Arena *arena) {
+  TRY(fusion_groups_find(region, arena));
+  FOR_EACH_OP (op, region) {
+    const FusionMember *member = op->note.pointer;
+    if (!member || member != member->group->last) {
+      continue;
+    }
+    Fusion fusion = {.group = member->group, .fused = fused_program_new()};
+    if (!fusion.fused) {
+      return status_out_of_memory();
+    }
+    Status status = replace_group(&fusion, context);
+    object_release(&fusion.fused->object);
+    TRY(status);
+  }
+  return OK;
+}
+
+Status pass_fuse(Region *region, const PassContext *context) {
+  Arena arena = {0};
+  Status status = fuse_groups(region, context, &arena);
+  arena_free(&arena);
+  return status;
+}
