@@ -4,12 +4,6 @@
 #include "kernels/gemm_tiles.h"
 #include "kernels/simd.h"
 
-// With a check on every access, the unrolled tiles take ten times as long to compile.
-#ifdef __SANITIZE_ADDRESS__
-#undef UNROLLED
-#define UNROLLED
-#endif
-
 typedef Real Reals __attribute__((vector_size(SIMD_BYTES)));
 
 enum {

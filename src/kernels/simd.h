@@ -31,8 +31,14 @@
 
 #define SIMD_NAME(table) JOIN(table##_, SIMD_TARGET)
 
-// Put before a loop with a constant count, so that arrays of vectors stay in registers.
+// Put before a loop with a constant count, so that arrays of vectors stay in registers. With
+// the sanitizer's check on every access they cannot, and would only take ten times as long to
+// compile.
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLLED
+#else
 #define UNROLLED _Pragma("GCC unroll 32")
+#endif
 
 enum {
   FLOAT_LANES = SIMD_BYTES / sizeof(float),
