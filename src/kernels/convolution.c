@@ -10,7 +10,7 @@ enum {
   // Patches that touch padding are gathered along with their neighbours, to fill a tile.
   LEAST_GATHERED_ROWS = 8,
   // A shorter strip wastes more in short tiles than gathering it would cost.
-  LEAST_ROWS_IN_PLACE = 12,
+  LEAST_ROWS_IN_PLACE = 16,
 };
 
 // A packed filter is this header, and then the panels of each group.

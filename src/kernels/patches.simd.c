@@ -31,23 +31,44 @@ static void gather_edge(const Patches *patches, const RunCopy *copy, int64_t out
   }
 }
 
+// Few channels make runs so short that choosing how to copy each would take longer than the copy.
+static void copy_runs(char *target, size_t target_stride, const char *source, size_t source_stride,
+                      size_t count, size_t size) {
+  if (SIMD_BYTES == 64 && size < SIMD_BYTES) {
+    size_t lanes = size / sizeof(float);
+    for (size_t index = 0; index < count; index++) {
+      Floats run = floats_load_first((const float *)(source + index * source_stride), lanes);
+      floats_store_first((float *)(target + index * target_stride), run, lanes);
+    }
+    return;
+  }
+  for (size_t index = 0; index < count; index++) {
+    copy_bytes(target + index * target_stride, source + index * source_stride, size);
+  }
+}
+
 static void gather_run(const Patches *patches, const RunCopy *copy, WindowRange outputs) {
   const WindowAxis *axis = &patches->window->width;
-  size_t pixel_size = (size_t)patches->window->channels * patches->element_size;
-  size_t size = span_size(copy->within);
-  size_t target_stride = copy->target_stride;
-  const char *source = copy->source;
-  int64_t stride = axis->stride;
-  int64_t last_start = source ? axis->input - (int64_t)patches->run_taps : -1;
-  int64_t first = window_position(axis, outputs.begin, copy->tap);
-  size_t skipped = copy->within.begin;
+  int64_t last_start = copy->source ? axis->input - (int64_t)patches->run_taps : INT64_MIN;
+  WindowRange inside = outputs;
+  while (inside.end > inside.begin &&
+         window_position(axis, inside.end - 1, copy->tap) > last_start) {
+    inside.end--;
+    gather_edge(patches, copy, inside.end,
+                copy->target + (size_t)(inside.end - outputs.begin) * copy->target_stride);
+  }
   char *target = copy->target;
-  for (int64_t x = outputs.begin; x < outputs.end; x++, first += stride, target += target_stride) {
-    if (first >= 0 && first <= last_start) {
-      copy_bytes(target, source + (size_t)first * pixel_size + skipped, size);
-    } else {
-      gather_edge(patches, copy, x, target);
-    }
+  for (; inside.begin < inside.end && window_position(axis, inside.begin, copy->tap) < 0;
+       inside.begin++) {
+    gather_edge(patches, copy, inside.begin, target);
+    target += copy->target_stride;
+  }
+  if (inside.begin < inside.end) {
+    size_t pixel_size = (size_t)patches->window->channels * patches->element_size;
+    size_t first = (size_t)window_position(axis, inside.begin, copy->tap);
+    copy_runs(target, copy->target_stride, copy->source + first * pixel_size + copy->within.begin,
+              (size_t)axis->stride * pixel_size, (size_t)(inside.end - inside.begin),
+              span_size(copy->within));
   }
 }
 

@@ -15,27 +15,49 @@ typedef struct Winograd {
   bool has_filter[THREAD_POOL_MAX_THREADS];
 } Winograd;
 
-static FilterPiece filter_piece(const Winograd *winograd, size_t panel, size_t channel) {
-  const Panels *panels = &winograd->plan->panels;
+// Some steps of the products' depth that lie in one plane of the window.
+typedef struct Segment {
+  size_t plane;
+  Span channels;
+} Segment;
+
+// The longest segment that starts at `step` and stops by `end`.
+static Segment segment_at(const WinogradPlan *plan, size_t step, size_t end) {
+  size_t channels = (size_t)plan->window.channels;
+  size_t channel = step % channels;
+  return (Segment){step / channels, {channel, MIN(channels, channel + end - step)}};
+}
+
+static FilterPiece filter_piece(const Winograd *winograd, size_t panel, size_t step) {
+  const WinogradPlan *plan = winograd->plan;
+  Segment segment = segment_at(plan, step, step);
+  size_t channels = (size_t)plan->window.channels;
+  size_t side = (size_t)plan->window.width.size;
+  size_t row = segment.plane * side * side * channels + segment.channels.begin;
   return (FilterPiece){
-      winograd->filter + panels_byte_offset(panels, panel, channel) / sizeof(float),
-      (size_t)winograd->plan->window.channels * panels_stride(panels, panel),
+      .data = winograd->filter + panels_byte_offset(&plan->panels, panel, row) / sizeof(float),
+      .tap_stride = channels * panels_stride(&plan->panels, panel),
+      .side = side,
   };
 }
 
-static void transform_filter(const Winograd *winograd, size_t panel, Span channels, size_t row,
+static void transform_filter(const Winograd *winograd, size_t panel, Span depth, size_t row,
                              float *target) {
   const WinogradPlan *plan = winograd->plan;
-  size_t count = span_size(channels) * panels_stride(&plan->panels, panel);
-  winograd->transforms->filter(filter_piece(winograd, panel, channels.begin), count, row, target,
-                               plan->piece_stride);
+  size_t stride = panels_stride(&plan->panels, panel);
+  for (size_t step = depth.begin; step < depth.end;) {
+    size_t count = span_size(segment_at(plan, step, depth.end).channels);
+    winograd->transforms->filter(filter_piece(winograd, panel, step), count * stride, row,
+                                 target + (step - depth.begin) * stride, plan->piece_stride);
+    step += count;
+  }
 }
 
 static void transform_whole_filter(const Winograd *winograd, float *target) {
   const WinogradPlan *plan = winograd->plan;
   for (size_t index = 0; index < plan->panels.count * WINOGRAD_SIDE; index++) {
-    transform_filter(winograd, index / WINOGRAD_SIDE, (Span){0, (size_t)plan->window.channels},
-                     index % WINOGRAD_SIDE, target + index * WINOGRAD_SIDE * plan->piece_stride);
+    transform_filter(winograd, index / WINOGRAD_SIDE, (Span){0, plan->depth}, index % WINOGRAD_SIDE,
+                     target + index * WINOGRAD_SIDE * plan->piece_stride);
   }
 }
 
@@ -43,10 +65,13 @@ static void transform_whole_filter(const Winograd *winograd, float *target) {
 static TileRow tile_row(const Window *window, size_t first, size_t end, Span channels) {
   size_t across = winograd_tiles_along(&window->width);
   size_t down = winograd_tiles_along(&window->height);
+  int64_t plane = (int64_t)(first / across / down);
+  int64_t outputs = winograd_outputs(window->width.size);
   return (TileRow){
-      .image = (int64_t)(first / across / down),
-      .y = (int64_t)(first / across % down) * WINOGRAD_OUTPUTS,
-      .x = (int64_t)(first % across) * WINOGRAD_OUTPUTS,
+      .image = plane / window->depth.output,
+      .z = plane % window->depth.output,
+      .y = (int64_t)(first / across % down) * outputs,
+      .x = (int64_t)(first % across) * outputs,
       .count = MIN(across - first % across, end - first),
       .first_channel = channels.begin,
       .channels = span_size(channels),
@@ -62,68 +87,82 @@ typedef struct Task {
   float *piece;
 } Task;
 
-static void transform_inputs(const Task *task, Span channels) {
+static void transform_segment(const Task *task, Segment segment, float *target) {
   const WinogradPlan *plan = task->winograd->plan;
-  Transformed inputs = {task->inputs, plan->input_stride, plan->channel_stride};
+  Transformed inputs = {target, plan->input_stride, plan->tile_stride};
   for (size_t tile = task->tiles.begin; tile < task->tiles.end;) {
-    TileRow row = tile_row(&plan->window, tile, task->tiles.end, channels);
+    TileRow row = tile_row(&plan->window, tile, task->tiles.end, segment.channels);
+    row.z = window_position(&plan->window.depth, row.z, (int64_t)segment.plane);
     task->winograd->transforms->input(&plan->window, task->winograd->source, &row, inputs);
     inputs.data += row.count * inputs.tile_stride;
     tile += row.count;
   }
 }
 
-static FilterPiece next_piece(const Task *task, size_t panel, Span channels) {
-  if (panel + 1 < task->panel_range.end) {
-    return filter_piece(task->winograd, panel + 1, channels.begin);
+// Each segment overwrites the unused lanes of the one before.
+static void transform_inputs(const Task *task, Span depth) {
+  for (size_t step = depth.begin; step < depth.end;) {
+    Segment segment = segment_at(task->winograd->plan, step, depth.end);
+    transform_segment(task, segment, task->inputs + (step - depth.begin));
+    step += span_size(segment.channels);
   }
-  if (channels.end < (size_t)task->winograd->plan->window.channels) {
-    return filter_piece(task->winograd, task->panel_range.begin, channels.end);
+}
+
+static FilterPiece next_piece(const Task *task, size_t panel, Span depth) {
+  if (panel + 1 < task->panel_range.end) {
+    return filter_piece(task->winograd, panel + 1, depth.begin);
+  }
+  if (depth.end < task->winograd->plan->depth) {
+    return filter_piece(task->winograd, task->panel_range.begin, depth.end);
   }
   return filter_piece(task->winograd, (panel + 1) % task->winograd->plan->panels.count, 0);
 }
 
-static void multiply_fused(const Task *task, size_t panel, Span channels, float *sums) {
+static void multiply_fused(const Task *task, size_t panel, Span depth, float *sums) {
   const WinogradPlan *plan = task->winograd->plan;
   FusedProduct product = {
-      .inputs = {task->inputs, plan->input_stride, plan->channel_stride},
-      .taps = filter_piece(task->winograd, panel, channels.begin),
-      .ahead = next_piece(task, panel, channels),
+      .inputs = {task->inputs, plan->input_stride, plan->tile_stride},
+      .taps = filter_piece(task->winograd, panel, depth.begin),
+      .ahead = next_piece(task, panel, depth),
       .sums = {sums, plan->sum_stride, panels_stride(&plan->panels, panel)},
       .tile_count = span_size(task->tiles),
-      .channels = span_size(channels),
-      .adds_to_sums = channels.begin > 0,
+      .channels = span_size(depth),
+      .adds_to_sums = depth.begin > 0,
   };
   task->winograd->transforms->multiply_fused(&product);
 }
 
-static void multiply_positions(const Task *task, size_t panel, Span channels, float *sums) {
+static void multiply_positions(const Task *task, size_t panel, Span depth, float *sums) {
   const WinogradPlan *plan = task->winograd->plan;
   size_t stride = panels_stride(&plan->panels, panel);
   Strip strip = {
-      .rows = span_size(task->tiles), .row_stride = plan->channel_stride, .depth_stride = 1};
+      .rows = span_size(task->tiles), .row_stride = plan->tile_stride, .depth_stride = 1};
   PanelProduct product = {
       .b_stride = stride,
-      .depth = span_size(channels),
+      .depth = span_size(depth),
       .columns = stride,
       .c = sums,
       .c_row_stride = stride,
-      .adds_to_c = channels.begin > 0,
+      .adds_to_c = depth.begin > 0,
   };
   size_t count = product.depth * stride;
-  FilterPiece next = next_piece(task, panel, channels);
+  FilterPiece next = next_piece(task, panel, depth);
+  size_t parts = WINOGRAD_POSITIONS / (next.side * next.side);
   for (size_t position = 0; position < WINOGRAD_POSITIONS; position++) {
     if (plan->schedule == WINOGRAD_WHOLE_FILTER) {
       product.b = task->piece + (panel * WINOGRAD_POSITIONS + position) * plan->piece_stride +
-                  channels.begin * stride;
+                  depth.begin * stride;
     } else {
       if (position % WINOGRAD_SIDE == 0) {
-        transform_filter(task->winograd, panel, channels, position / WINOGRAD_SIDE, task->piece);
+        transform_filter(task->winograd, panel, depth, position / WINOGRAD_SIDE, task->piece);
       }
       product.b = task->piece + position % WINOGRAD_SIDE * plan->piece_stride;
-      // Each product fetches a quarter of a tap of the next piece.
-      product.ahead = next.data + position / 4 * next.tap_stride + position % 4 * count / 4;
-      product.ahead_size = count / 4 * sizeof(float);
+      // Each product fetches part of a tap of the next piece.
+      if (position / parts < next.side * next.side) {
+        product.ahead =
+            next.data + position / parts * next.tap_stride + position % parts * count / parts;
+        product.ahead_size = count / parts * sizeof(float);
+      }
     }
     strip.a = task->inputs + position * plan->input_stride;
     strip.c_offset = position * plan->sum_stride;
@@ -134,9 +173,11 @@ static void multiply_positions(const Task *task, size_t panel, Span channels, fl
 static void finish_tiles(const Winograd *winograd, const TileRow *row) {
   const Window *window = &winograd->plan->window;
   size_t stride = winograd->plan->panels.columns;
-  size_t pixels = MIN(row->count * WINOGRAD_OUTPUTS, (size_t)(window->width.output - row->x));
-  for (int64_t y = row->y; y < MIN(row->y + WINOGRAD_OUTPUTS, window->height.output); y++) {
-    int64_t pixel = (row->image * window->height.output + y) * window->width.output + row->x;
+  int64_t outputs = winograd_outputs(window->width.size);
+  int64_t plane = row->image * window->depth.output + row->z;
+  size_t pixels = MIN(row->count * (size_t)outputs, (size_t)(window->width.output - row->x));
+  for (int64_t y = row->y; y < MIN(row->y + outputs, window->height.output); y++) {
+    int64_t pixel = (plane * window->height.output + y) * window->width.output + row->x;
     winograd->epilogue.finish(winograd->epilogue.finish_context,
                               winograd->target + (size_t)pixel * stride + row->first_channel,
                               pixels, row->channels, stride);
@@ -181,15 +222,14 @@ static void run_task(void *context, size_t index, int worker) {
     transform_whole_filter(winograd, task.piece);
     winograd->has_filter[worker] = true;
   }
-  size_t all_channels = (size_t)plan->window.channels;
-  for (size_t block = 0; block * plan->block_channels < all_channels; block++) {
-    Span channels = span_block(all_channels, block, plan->block_channels);
-    transform_inputs(&task, channels);
+  for (size_t block = 0; block * plan->block_depth < plan->depth; block++) {
+    Span depth = span_block(plan->depth, block, plan->block_depth);
+    transform_inputs(&task, depth);
     for (size_t panel = task.panel_range.begin; panel < task.panel_range.end; panel++) {
       float *sums = task.sums + panel % plan->live_panels * panel_size;
-      (plan->schedule == WINOGRAD_FUSED ? multiply_fused : multiply_positions)(&task, panel,
-                                                                               channels, sums);
-      if (channels.end == all_channels) {
+      (plan->schedule == WINOGRAD_FUSED ? multiply_fused : multiply_positions)(&task, panel, depth,
+                                                                               sums);
+      if (depth.end == plan->depth) {
         transform_outputs(&task, panel, sums);
       }
     }

@@ -1,8 +1,10 @@
-// Float32 3x3 convolutions with a quarter of the multiplications, by Winograd's F(4x4, 3x3).
+// Float32 convolutions with a 3x3 or 5x5 window, by Winograd's method, which needs about a quarter
+// or a third of the multiplications. The planes of a three-dimensional window count as channels.
 //
 // The filter is the ordinary packed one, and is transformed anew in every run. Stored transformed,
-// it would take four times the memory, and deep layers would wait longer for it to arrive than it
-// takes to make in the cache. This way the choice of method can also wait for the image's size.
+// it would take up to four times the memory, and deep layers would wait longer for it to arrive
+// than it takes to make in the cache. This way the choice of method can also wait for the image's
+// size.
 #pragma once
 
 #include "kernels/gemm_blocks.h"
@@ -24,9 +26,10 @@ typedef struct WinogradPlan {
   size_t tile_count;
   size_t tile_parts;
   size_t panel_parts;
-  size_t block_channels;
-  size_t channel_stride; // Between the tiles of the transformed inputs.
-  size_t live_panels;    // Whose sums are kept at once.
+  size_t depth; // Of the products: the channels in all planes of the window.
+  size_t block_depth;
+  size_t tile_stride; // Between the tiles of the transformed inputs.
+  size_t live_panels; // Whose sums are kept at once.
   WinogradSchedule schedule;
   size_t thread_count;
   // In a thread's scratch memory: one position of the inputs, of a panel's sums and of the filter.

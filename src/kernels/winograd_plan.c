@@ -9,27 +9,32 @@ enum {
   // Costs as measured on Zen 5, in multiply-adds of one vector.
   INPUT_COST = 260,  // Of a tile, for a vector of channels.
   OUTPUT_COST = 220, // Likewise.
-  FILTER_COST = 200, // Of an input channel, for a vector of output channels.
+  FILTER_COST = 200, // Of an input channel of a 3x3 filter, for a vector of output channels.
   FUSED_COST = 230,  // Likewise, with the products of a group of tiles.
   CALL_COST = 100,   // Of one product at one position.
   LEAST_SUMS = 8,    // A register tile with fewer takes as long.
 
-  MOST_BLOCK_CHANNELS = 128,
-  MOST_PIECE_CHANNELS = 64,
+  MOST_BLOCK_DEPTH = 128,
+  MOST_PIECE_DEPTH = 64,
   LEAST_BLOCK_TILES = 12,
   MOST_BLOCK_TILES = 48,
 };
 
 static bool suits_axis(const WindowAxis *axis) {
   // The bound keeps the offsets of tiles that lie in the padding from overflowing.
-  return axis->size == WINOGRAD_TAPS && axis->stride == 1 && axis->dilation == 1 &&
+  return (axis->size == 3 || axis->size == 5) && axis->stride == 1 && axis->dilation == 1 &&
          axis->output <= axis->input + 2 * (int64_t)WINOGRAD_SIDE;
 }
 
 static bool suits_window(const Window *window) {
-  const WindowAxis *depth = &window->depth;
-  return suits_axis(&window->height) && suits_axis(&window->width) && window->channels > 0 &&
-         depth->size == 1 && depth->input == 1 && depth->output == 1 && depth->pad_before == 0;
+  return suits_axis(&window->height) && suits_axis(&window->width) &&
+         window->height.size == window->width.size && window->depth.size > 0 &&
+         window->channels > 0;
+}
+
+static size_t count_tiles(const Window *window) {
+  return (size_t)(window->batch * window->depth.output) * winograd_tiles_along(&window->height) *
+         winograd_tiles_along(&window->width);
 }
 
 // An odd number of cache lines, so that the positions do not crowd into a few cache sets.
@@ -37,22 +42,24 @@ static size_t position_stride(size_t count) {
   return (DIVIDE_UP(count, LINE_FLOATS) | 1) * LINE_FLOATS;
 }
 
-static void choose_channels(WinogradPlan *plan) {
-  size_t channels = (size_t)plan->window.channels;
-  size_t most = plan->schedule == WINOGRAD_WHOLE_FILTER ? MOST_BLOCK_CHANNELS
-                : plan->schedule == WINOGRAD_PIECES     ? MOST_PIECE_CHANNELS
+static void choose_depth(WinogradPlan *plan) {
+  size_t lanes = plan->panels.tiles->lanes;
+  size_t most = plan->schedule == WINOGRAD_WHOLE_FILTER ? MOST_BLOCK_DEPTH
+                : plan->schedule == WINOGRAD_PIECES     ? MOST_PIECE_DEPTH
                                                         : WINOGRAD_FUSED_CHANNELS;
-  size_t padded = ROUND_UP(even_block_size(channels, most), plan->panels.tiles->lanes);
-  plan->block_channels = MIN(padded, channels);
-  plan->channel_stride = plan->schedule == WINOGRAD_FUSED ? WINOGRAD_FUSED_CHANNELS : padded;
-  // The sums of all of a task's panels must wait for the last block of channels.
-  plan->live_panels = padded >= channels ? 1 : DIVIDE_UP(plan->panels.count, plan->panel_parts);
+  size_t padded = ROUND_UP(even_block_size(plan->depth, most), lanes);
+  plan->block_depth = MIN(padded, plan->depth);
+  // A plane whose channels start within a vector can write a vector past the end of the block.
+  bool is_ragged = plan->window.depth.size > 1 && (size_t)plan->window.channels % lanes != 0;
+  plan->tile_stride = plan->schedule == WINOGRAD_FUSED ? most : padded + (is_ragged ? lanes : 0);
+  // The sums of all of a task's panels must wait for the last block.
+  plan->live_panels = padded >= plan->depth ? 1 : DIVIDE_UP(plan->panels.count, plan->panel_parts);
 }
 
 // The transformed inputs and the sums share the L2 cache with the filter.
 static void choose_tiles(WinogradPlan *plan) {
   size_t tile_size =
-      WINOGRAD_POSITIONS * (plan->channel_stride + plan->live_panels * plan->panels.width);
+      WINOGRAD_POSITIONS * (plan->tile_stride + plan->live_panels * plan->panels.width);
   size_t room =
       cpu_cache_size(2) / sizeof(float) * (plan->schedule == WINOGRAD_WHOLE_FILTER ? 4 : 7) / 8;
   size_t most_tiles = MIN(MAX(room / tile_size, LEAST_BLOCK_TILES), MOST_BLOCK_TILES);
@@ -67,13 +74,13 @@ static size_t block_tiles(const WinogradPlan *plan) {
 
 static void lay_out_scratch(WinogradPlan *plan) {
   const Panels *panels = &plan->panels;
-  plan->input_stride = position_stride(block_tiles(plan) * plan->channel_stride);
+  plan->input_stride = position_stride(block_tiles(plan) * plan->tile_stride);
   plan->sum_stride = position_stride(block_tiles(plan) * panels->width);
   if (plan->schedule == WINOGRAD_WHOLE_FILTER) {
-    plan->piece_stride = position_stride((size_t)plan->window.channels * panels->width);
+    plan->piece_stride = position_stride(plan->depth * panels->width);
     plan->filter_size = panels->count * WINOGRAD_POSITIONS * plan->piece_stride;
   } else if (plan->schedule == WINOGRAD_PIECES) {
-    plan->piece_stride = position_stride(plan->block_channels * panels->width);
+    plan->piece_stride = position_stride(plan->block_depth * panels->width);
     plan->filter_size = WINOGRAD_SIDE * plan->piece_stride;
   }
   plan->worker_size =
@@ -89,20 +96,22 @@ static double vectors_in(const Panels *panels, size_t count) {
 // What the busiest thread does.
 static double estimate_cost(const WinogradPlan *plan) {
   const Panels *panels = &plan->panels;
-  size_t channels = (size_t)plan->window.channels;
   size_t panel_count = DIVIDE_UP(panels->count, plan->panel_parts);
-  size_t calls = panel_count * DIVIDE_UP(channels, plan->block_channels);
+  size_t calls = panel_count * DIVIDE_UP(plan->depth, plan->block_depth);
   size_t turns = DIVIDE_UP(plan->tile_parts * plan->panel_parts, plan->thread_count);
   double tiles = (double)block_tiles(plan);
   double vectors = vectors_in(panels, MIN(panel_count * panels->width, panels->columns));
-  double task = tiles * (vectors_in(panels, channels) * INPUT_COST + vectors * OUTPUT_COST);
+  double inputs =
+      (double)plan->window.depth.size * vectors_in(panels, (size_t)plan->window.channels);
+  double task = tiles * (inputs * INPUT_COST + vectors * OUTPUT_COST);
   if (plan->schedule == WINOGRAD_FUSED) {
-    task += tiles / WINOGRAD_FUSED_TILES * vectors * (double)(channels + LEAST_SUMS) * FUSED_COST;
+    task +=
+        tiles / WINOGRAD_FUSED_TILES * vectors * (double)(plan->depth + LEAST_SUMS) * FUSED_COST;
     return (double)turns * task;
   }
   double sums = MAX(tiles * vectors, (double)panel_count * LEAST_SUMS);
-  task += WINOGRAD_POSITIONS * (sums * (double)channels + (double)calls * CALL_COST);
-  double filter = (double)channels * FILTER_COST;
+  task += WINOGRAD_POSITIONS * (sums * (double)plan->depth + (double)calls * CALL_COST);
+  double filter = (double)plan->depth * FILTER_COST * (double)plan->window.width.size / 3;
   if (plan->schedule == WINOGRAD_PIECES) {
     return (double)turns * (task + filter * vectors);
   }
@@ -111,7 +120,8 @@ static double estimate_cost(const WinogradPlan *plan) {
 
 static bool is_feasible(const WinogradPlan *plan) {
   if (plan->schedule == WINOGRAD_FUSED) {
-    return SIMD_SELECT(winograd_transforms)->multiply_fused != NULL;
+    return SIMD_SELECT(winograd_transforms)->multiply_fused && plan->window.width.size == 3 &&
+           plan->window.depth.size == 1;
   }
   // A whole filter that leaves the L2 cache streams back no faster than pieces can be transformed.
   return plan->schedule == WINOGRAD_PIECES ||
@@ -136,13 +146,13 @@ bool winograd_plan(const Window *window, const Panels *filter, const ThreadPool 
     WinogradPlan candidate = {
         .window = *window,
         .panels = *filter,
-        .tile_count = (size_t)window->batch * winograd_tiles_along(&window->height) *
-                      winograd_tiles_along(&window->width),
+        .tile_count = count_tiles(window),
+        .depth = (size_t)(window->depth.size * window->channels),
         .panel_parts = choice / WINOGRAD_SCHEDULE_COUNT + 1,
         .schedule = (WinogradSchedule)(choice % WINOGRAD_SCHEDULE_COUNT),
         .thread_count = thread_count,
     };
-    choose_channels(&candidate);
+    choose_depth(&candidate);
     choose_tiles(&candidate);
     lay_out_scratch(&candidate);
     double cost = estimate_cost(&candidate);

@@ -1,6 +1,6 @@
-// The three transforms of Winograd's F(4x4, 3x3), on float32 vectors of channels.
+// The three transforms of Winograd's F(4x4, 3x3) and F(2x2, 5x5), on float32 vectors of channels.
 //
-// A tile of 4x4 outputs reads 6x6 inputs. Transformed, the inputs and the filter each have 6x6
+// In both, a tile of outputs reads 6x6 inputs. Transformed, the inputs and the filter each have 6x6
 // positions, and the convolution is a matrix product at each position. Strides count elements.
 #pragma once
 
@@ -9,21 +9,25 @@
 #include "kernels/window.h"
 
 enum {
-  WINOGRAD_TAPS = 3,
-  WINOGRAD_OUTPUTS = 4,
-  WINOGRAD_SIDE = WINOGRAD_OUTPUTS + WINOGRAD_TAPS - 1,
+  WINOGRAD_SIDE = 6,
   WINOGRAD_POSITIONS = WINOGRAD_SIDE * WINOGRAD_SIDE,
   WINOGRAD_FUSED_TILES = 4,
   WINOGRAD_FUSED_CHANNELS = 64,
 };
 
-static inline size_t winograd_tiles_along(const WindowAxis *axis) {
-  return DIVIDE_UP((size_t)axis->output, WINOGRAD_OUTPUTS);
+// The side of a tile of outputs.
+static inline int64_t winograd_outputs(int64_t taps) {
+  return WINOGRAD_SIDE + 1 - taps;
 }
 
-// Tiles that stand side by side in one image, and some of their channels.
+static inline size_t winograd_tiles_along(const WindowAxis *axis) {
+  return (size_t)DIVIDE_UP(axis->output, winograd_outputs(axis->size));
+}
+
+// Tiles that stand side by side in one plane of an image, and some of their channels.
 typedef struct TileRow {
   int64_t image;
+  int64_t z; // In the input or the output, whichever is transformed. It may lie in the padding.
   int64_t y; // Of the first output.
   int64_t x;
   size_t count;
@@ -38,15 +42,16 @@ typedef struct Transformed {
   size_t tile_stride;
 } Transformed;
 
-// Some input channels of one panel of the packed filter, in each of its taps.
+// Some input channels of one panel of the packed filter, in each tap of one plane.
 typedef struct FilterPiece {
   const float *data;
   size_t tap_stride;
+  size_t side;
 } FilterPiece;
 
-// The products at all positions. Both the inputs and the sums have room for whole groups of
-// WINOGRAD_FUSED_TILES. The inputs' tile stride is WINOGRAD_FUSED_CHANNELS, and the sums' is that
-// of the panel's rows.
+// The products at all positions, for a 3x3 filter. Both the inputs and the sums have room for whole
+// groups of WINOGRAD_FUSED_TILES. The inputs' tile stride is WINOGRAD_FUSED_CHANNELS, and the sums'
+// is that of the panel's rows.
 typedef struct FusedProduct {
   Transformed inputs;
   FilterPiece taps;

@@ -9,11 +9,14 @@ static const float Q = 1.5F;
 
 enum {
   SIDE = WINOGRAD_SIDE,
-  OUTPUTS = WINOGRAD_OUTPUTS,
-  TAPS = WINOGRAD_TAPS,
+  MOST_OUTPUTS = 4,
+  MOST_TAPS = 5,
+  FUSED_TAPS = 3,
   FUSED_TILES = WINOGRAD_FUSED_TILES,
   FUSED_CHANNELS = WINOGRAD_FUSED_CHANNELS,
 };
+
+// The transforms in one dimension. Wherever they are inlined, all but the vectors are constants.
 
 static ALWAYS_INLINE void transform_inputs(const Floats d[SIDE], Floats t[SIDE]) {
   Floats even_p = d[4] - Q * Q * d[2];
@@ -29,16 +32,19 @@ static ALWAYS_INLINE void transform_inputs(const Floats d[SIDE], Floats t[SIDE])
 }
 
 // The factors that belong to the filter's transform are left to the outputs', where they are free.
-static ALWAYS_INLINE Floats transform_taps(const Floats g[TAPS], size_t position) {
+static ALWAYS_INLINE Floats transform_taps(const Floats *g, size_t taps, size_t position) {
   if (position == 0 || position == SIDE - 1) {
-    return g[position == 0 ? 0 : TAPS - 1];
+    return g[position == 0 ? 0 : taps - 1];
   }
   float point = position <= 2 ? P : Q;
-  Floats even = g[0] + point * point * g[2];
-  return position % 2 == 1 ? even + point * g[1] : even - point * g[1];
+  float square = point * point;
+  Floats even = g[0] + square * (taps == 3 ? g[2] : g[2] + square * g[4]);
+  Floats odd = taps == 3 ? g[1] : g[1] + square * g[3];
+  return position % 2 == 1 ? even + point * odd : even - point * odd;
 }
 
-static ALWAYS_INLINE void transform_sums(const Floats m[SIDE], Floats y[OUTPUTS]) {
+static ALWAYS_INLINE void transform_sums(const Floats m[SIDE], int outputs,
+                                         Floats y[MOST_OUTPUTS]) {
   const float at_zero = 1 / (P * P * Q * Q);
   const float at_p = 1 / (2 * P * P * (P * P - Q * Q));
   const float at_q = 1 / (2 * Q * Q * (Q * Q - P * P));
@@ -49,17 +55,21 @@ static ALWAYS_INLINE void transform_sums(const Floats m[SIDE], Floats y[OUTPUTS]
   y[0] = at_zero * m[0] + at_p * even_p + at_q * even_q;
   y[1] = at_p * P * odd_p + at_q * Q * odd_q;
   y[2] = at_p * P * P * even_p + at_q * Q * Q * even_q;
-  y[3] = m[5] + at_p * P * P * P * odd_p + at_q * Q * Q * Q * odd_q;
+  y[3] = at_p * P * P * P * odd_p + at_q * Q * Q * Q * odd_q;
+  y[outputs - 1] += m[5];
 }
 
-// The part of a tile that lies in its image.
+// One vector of channels of a tile, and the part of it that lies in its image.
 typedef struct TileView {
   int64_t offset; // Of its first pixel, which may lie outside.
   int64_t line_stride;
   int64_t pixel_stride;
   WindowRange lines;
   WindowRange pixels;
+  size_t channel;
   size_t lanes;
+  float *transformed;
+  size_t position_stride;
 } TileView;
 
 static ALWAYS_INLINE bool view_has(const TileView *view, int64_t line, int64_t pixel) {
@@ -71,14 +81,13 @@ static ALWAYS_INLINE bool view_is_whole(const TileView *view, int64_t side) {
   return view_has(view, 0, 0) && view_has(view, side - 1, side - 1) && view->lanes == FLOAT_LANES;
 }
 
-static ALWAYS_INLINE void transform_input_vector(const float *source, TileView view, bool is_whole,
-                                                 float *target, size_t position_stride) {
+static ALWAYS_INLINE void transform_input_view(const float *source, TileView view, bool is_whole) {
   Floats halfway[SIDE][SIDE];
   UNROLLED for (int line = 0; line < SIDE; line++) {
     Floats d[SIDE];
     UNROLLED for (int pixel = 0; pixel < SIDE; pixel++) {
       int64_t offset = view.offset + line * view.line_stride + pixel * view.pixel_stride;
-      d[pixel] = is_whole                       ? floats_load(source + offset)
+      d[pixel] = is_whole                       ? floats_in_register(floats_load(source + offset))
                  : view_has(&view, line, pixel) ? floats_load_first(source + offset, view.lanes)
                                                 : (Floats){0};
     }
@@ -92,21 +101,18 @@ static ALWAYS_INLINE void transform_input_vector(const float *source, TileView v
     }
     transform_inputs(d, t);
     UNROLLED for (size_t row = 0; row < SIDE; row++) {
-      floats_store(target + (row * SIDE + column) * position_stride, t[row]);
+      floats_store(view.transformed + (row * SIDE + column) * view.position_stride, t[row]);
     }
   }
 }
 
-// Kept apart from their callers, where the compiler would work out the addresses and bounds of both
-// kinds of tile for every tile.
-static NEVER_INLINE void transform_whole_input(const float *source, const TileView *view,
-                                               float *target, size_t position_stride) {
-  transform_input_vector(source, *view, true, target, position_stride);
+// Inlined, these would make the compiler work out the addresses of both for every tile.
+static NEVER_INLINE void transform_whole_input(const float *source, const TileView *view) {
+  transform_input_view(source, *view, true);
 }
 
-static NEVER_INLINE void transform_edge_input(const float *source, const TileView *view,
-                                              float *target, size_t position_stride) {
-  transform_input_vector(source, *view, false, target, position_stride);
+static NEVER_INLINE void transform_edge_input(const float *source, const TileView *view) {
+  transform_input_view(source, *view, false);
 }
 
 static void transform_input(const Window *window, const float *source, const TileRow *tiles,
@@ -116,43 +122,44 @@ static void transform_input(const Window *window, const float *source, const Til
   TileView view = {
       .line_stride = window->width.input * window->channels,
       .pixel_stride = window->channels,
-      .lines = {-y, window->height.input - y},
+      .position_stride = target.position_stride,
   };
-  int64_t line_offset = (tiles->image * window->height.input + y) * view.line_stride;
-  for (size_t tile = 0; tile < tiles->count; tile++, x += OUTPUTS) {
+  int64_t line = 0;
+  if (window_is_inside(&window->depth, tiles->z)) {
+    view.lines = (WindowRange){-y, window->height.input - y};
+    line = (tiles->image * window->depth.input + tiles->z) * window->height.input + y;
+  }
+  for (size_t tile = 0; tile < tiles->count; tile++, x += winograd_outputs(window->width.size)) {
     view.pixels = (WindowRange){-x, window->width.input - x};
-    for (size_t channel = 0; channel < tiles->channels; channel += FLOAT_LANES) {
-      view.offset = line_offset + x * view.pixel_stride + (int64_t)(tiles->first_channel + channel);
-      view.lanes = MIN(tiles->channels - channel, FLOAT_LANES);
-      float *place = target.data + tile * target.tile_stride + channel;
-      if (view_is_whole(&view, SIDE)) {
-        transform_whole_input(source, &view, place, target.position_stride);
-      } else {
-        transform_edge_input(source, &view, place, target.position_stride);
-      }
+    for (size_t done = 0; done < tiles->channels; done += FLOAT_LANES) {
+      view.offset =
+          line * view.line_stride + x * view.pixel_stride + (int64_t)(tiles->first_channel + done);
+      view.lanes = MIN(tiles->channels - done, FLOAT_LANES);
+      view.transformed = target.data + tile * target.tile_stride + done;
+      (view_is_whole(&view, SIDE) ? transform_whole_input : transform_edge_input)(source, &view);
     }
   }
 }
 
 // The first half of the filter's transform, for one row of positions.
-static ALWAYS_INLINE void transform_tap_columns(const float *taps, size_t tap_stride, size_t row,
-                                                Floats halfway[TAPS]) {
-  UNROLLED for (size_t x = 0; x < TAPS; x++) {
-    Floats g[TAPS];
-    UNROLLED for (size_t y = 0; y < TAPS; y++) {
-      g[y] = floats_load(taps + (y * TAPS + x) * tap_stride);
+static ALWAYS_INLINE void transform_tap_columns(FilterPiece taps, size_t row, Floats *halfway) {
+  UNROLLED for (size_t x = 0; x < taps.side; x++) {
+    Floats g[MOST_TAPS];
+    UNROLLED for (size_t y = 0; y < taps.side; y++) {
+      g[y] = floats_load(taps.data + (y * taps.side + x) * taps.tap_stride);
     }
-    halfway[x] = transform_taps(g, row);
+    halfway[x] = transform_taps(g, taps.side, row);
   }
 }
 
-static ALWAYS_INLINE void transform_filter_row(const float *taps, size_t tap_stride, size_t count,
+static ALWAYS_INLINE void transform_filter_row(FilterPiece taps, size_t side, size_t count,
                                                size_t row, float *target, size_t position_stride) {
   for (size_t index = 0; index < count; index += FLOAT_LANES) {
-    Floats halfway[TAPS];
-    transform_tap_columns(taps + index, tap_stride, row, halfway);
+    Floats halfway[MOST_TAPS];
+    transform_tap_columns((FilterPiece){taps.data + index, taps.tap_stride, side}, row, halfway);
     UNROLLED for (size_t column = 0; column < SIDE; column++) {
-      floats_store(target + column * position_stride + index, transform_taps(halfway, column));
+      floats_store(target + column * position_stride + index,
+                   transform_taps(halfway, side, column));
     }
   }
 }
@@ -160,15 +167,16 @@ static ALWAYS_INLINE void transform_filter_row(const float *taps, size_t tap_str
 static void transform_filter(FilterPiece taps, size_t count, size_t row, float *target,
                              size_t position_stride) {
   UNROLLED for (size_t constant_row = 0; constant_row < SIDE; constant_row++) {
-    if (row == constant_row) {
-      transform_filter_row(taps.data, taps.tap_stride, count, constant_row, target,
-                           position_stride);
+    if (row == constant_row && taps.side == 3) {
+      transform_filter_row(taps, 3, count, constant_row, target, position_stride);
+    } else if (row == constant_row) {
+      transform_filter_row(taps, MOST_TAPS, count, constant_row, target, position_stride);
     }
   }
 }
 
-// One row of positions, for a group of tiles and a vector of output channels. Meanwhile it
-// prefetches a vector's worth of the two `ahead` for each input channel.
+// One row of positions, for a group of tiles and a vector of output channels. For each input
+// channel it also prefetches a vector's worth from each of the two places `ahead`.
 static ALWAYS_INLINE void multiply_fused_row(const FusedProduct *product, size_t row, size_t tile,
                                              size_t column, const float *const ahead[2]) {
   const float *taps = product->taps.data + column;
@@ -183,10 +191,10 @@ static ALWAYS_INLINE void multiply_fused_row(const FusedProduct *product, size_t
        left--, taps += stride, inputs++, next += FLOAT_LANES) {
     // Stops the compiler from keeping more pointers than x86 has registers.
     __asm__("" : "+r"(inputs), "+r"(taps));
-    Floats halfway[TAPS];
-    transform_tap_columns(taps, tap_stride, row, halfway);
+    Floats halfway[MOST_TAPS];
+    transform_tap_columns((FilterPiece){taps, tap_stride, FUSED_TAPS}, row, halfway);
     UNROLLED for (size_t position = 0; position < SIDE; position++) {
-      Floats weights = transform_taps(halfway, position);
+      Floats weights = transform_taps(halfway, FUSED_TAPS, position);
       UNROLLED for (size_t index = 0; index < FUSED_TILES; index++) {
         sums[position][index] += inputs[position * input_stride + index * FUSED_CHANNELS] * weights;
       }
@@ -216,7 +224,7 @@ static void multiply_fused(const FusedProduct *product) {
   size_t vectors = product->sums.tile_stride / FLOAT_LANES;
   UNROLLED for (size_t row = 0; row < SIDE; row++) {
     for (size_t vector = 0; vector < vectors; vector++) {
-      size_t part = (row * vectors + vector) * TAPS * TAPS / SIDE;
+      size_t part = (row * vectors + vector) * FUSED_TAPS * FUSED_TAPS / SIDE;
       const float *ahead[] = {part_ahead(product, part, vectors),
                               part_ahead(product, part + 1, vectors)};
       for (size_t tile = 0; tile < product->tile_count; tile += FUSED_TILES) {
@@ -227,53 +235,54 @@ static void multiply_fused(const FusedProduct *product) {
 }
 
 // Gives the total of the tile's sums, which is finite only if each of them is.
-static ALWAYS_INLINE Floats transform_output_vector(const float *source, size_t position_stride,
-                                                    TileView view, bool is_whole, size_t channel,
-                                                    const Epilogue *epilogue, float *target) {
-  Floats halfway[SIDE][OUTPUTS];
+static ALWAYS_INLINE Floats transform_output_view(TileView view, int outputs, bool is_whole,
+                                                  const Epilogue *restrict epilogue,
+                                                  float *restrict target) {
+  Floats halfway[SIDE][MOST_OUTPUTS];
   UNROLLED for (size_t column = 0; column < SIDE; column++) {
     Floats m[SIDE];
     UNROLLED for (size_t row = 0; row < SIDE; row++) {
-      m[row] = floats_load(source + (row * SIDE + column) * position_stride);
+      m[row] = floats_load(view.transformed + (row * SIDE + column) * view.position_stride);
     }
-    transform_sums(m, halfway[column]);
+    transform_sums(m, outputs, halfway[column]);
   }
-  Floats total = {0};
-  UNROLLED for (int line = 0; line < OUTPUTS; line++) {
+  size_t lanes = is_whole ? FLOAT_LANES : view.lanes;
+  Floats totals[MOST_OUTPUTS] = {0};
+  UNROLLED for (int line = 0; line < outputs; line++) {
     Floats m[SIDE];
-    Floats y[OUTPUTS];
+    Floats y[MOST_OUTPUTS];
     UNROLLED for (size_t column = 0; column < SIDE; column++) {
       m[column] = halfway[column][line];
     }
-    transform_sums(m, y);
-    total += (y[0] + y[1]) + (y[2] + y[3]);
-    UNROLLED for (int pixel = 0; pixel < OUTPUTS; pixel++) {
+    transform_sums(m, outputs, y);
+    UNROLLED for (int pixel = 0; pixel < outputs; pixel++) {
+      totals[pixel] += y[pixel];
       size_t offset = (size_t)(view.offset + line * view.line_stride + pixel * view.pixel_stride);
-      if (is_whole || (view.lanes == FLOAT_LANES && view_has(&view, line, pixel))) {
-        floats_store(target + offset,
-                     epilogue_apply(epilogue, y[pixel], channel, offset, FLOAT_LANES));
-      } else if (view_has(&view, line, pixel)) {
-        floats_store_first(target + offset,
-                           epilogue_apply(epilogue, y[pixel], channel, offset, view.lanes),
-                           view.lanes);
+      if (is_whole || view_has(&view, line, pixel)) {
+        Floats result = epilogue_apply(epilogue, y[pixel], view.channel, offset, lanes);
+        floats_store_some(target + offset, result, lanes);
       }
     }
   }
-  return total;
+  return (totals[0] + totals[1]) + (totals[2] + totals[3]);
 }
 
-static NEVER_INLINE Floats transform_whole_output(const float *source, size_t position_stride,
-                                                  const TileView *view, size_t channel,
+static NEVER_INLINE Floats transform_whole_output(const TileView *view,
                                                   const Epilogue *restrict epilogue,
                                                   float *restrict target) {
-  return transform_output_vector(source, position_stride, *view, true, channel, epilogue, target);
+  return transform_output_view(*view, MOST_OUTPUTS, true, epilogue, target);
 }
 
-static NEVER_INLINE Floats transform_edge_output(const float *source, size_t position_stride,
-                                                 const TileView *view, size_t channel,
+static NEVER_INLINE Floats transform_edge_output(const TileView *view,
                                                  const Epilogue *restrict epilogue,
                                                  float *restrict target) {
-  return transform_output_vector(source, position_stride, *view, false, channel, epilogue, target);
+  return transform_output_view(*view, MOST_OUTPUTS, false, epilogue, target);
+}
+
+static NEVER_INLINE Floats transform_small_output(const TileView *view,
+                                                  const Epilogue *restrict epilogue,
+                                                  float *restrict target) {
+  return transform_output_view(*view, SIDE + 1 - MOST_TAPS, false, epilogue, target);
 }
 
 static bool transform_output(const Window *window, Transformed source, const TileRow *tiles,
@@ -282,21 +291,24 @@ static bool transform_output(const Window *window, Transformed source, const Til
       .line_stride = window->width.output * (int64_t)target_channels,
       .pixel_stride = (int64_t)target_channels,
       .lines = {0, window->height.output - tiles->y},
+      .position_stride = source.position_stride,
   };
-  int64_t line_offset = (tiles->image * window->height.output + tiles->y) * view.line_stride;
+  int64_t line =
+      (tiles->image * window->depth.output + tiles->z) * window->height.output + tiles->y;
+  int64_t outputs = winograd_outputs(window->width.size);
   int64_t x = tiles->x;
   Floats poison = {0};
-  for (size_t tile = 0; tile < tiles->count; tile++, x += OUTPUTS) {
+  for (size_t tile = 0; tile < tiles->count; tile++, x += outputs) {
     view.pixels = (WindowRange){0, window->width.output - x};
     for (size_t done = 0; done < tiles->channels; done += FLOAT_LANES) {
-      size_t channel = tiles->first_channel + done;
-      view.offset = line_offset + x * view.pixel_stride + (int64_t)channel;
+      view.channel = tiles->first_channel + done;
+      view.offset = line * view.line_stride + x * view.pixel_stride + (int64_t)view.channel;
       view.lanes = MIN(tiles->channels - done, FLOAT_LANES);
-      const float *place = source.data + tile * source.tile_stride + done;
-      size_t stride = source.position_stride;
-      Floats total = view_is_whole(&view, OUTPUTS)
-                         ? transform_whole_output(place, stride, &view, channel, epilogue, target)
-                         : transform_edge_output(place, stride, &view, channel, epilogue, target);
+      view.transformed = source.data + tile * source.tile_stride + done;
+      Floats total = outputs < MOST_OUTPUTS ? transform_small_output(&view, epilogue, target)
+                     : view_is_whole(&view, outputs)
+                         ? transform_whole_output(&view, epilogue, target)
+                         : transform_edge_output(&view, epilogue, target);
       poison += total * 0;
     }
   }

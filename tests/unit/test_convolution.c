@@ -213,13 +213,13 @@ static void test_several_blocks_of_depth(void **state) {
   }
 }
 
-static WindowAxis winograd_axis(Dice *dice, size_t most_input) {
+static WindowAxis winograd_axis(Dice *dice, size_t most_input, int64_t size) {
   WindowAxis axis = {.input = (int64_t)roll(dice, most_input * 3 / 4, most_input),
-                     .size = 3,
+                     .size = size,
                      .stride = 1,
                      .dilation = 1};
   axis.pad_before = (int64_t)roll(dice, 0, 2);
-  axis.output = axis.input + axis.pad_before - (int64_t)roll(dice, 0, 2);
+  axis.output = axis.input + axis.pad_before - (int64_t)roll(dice, 0, (size_t)size - 1);
   return axis;
 }
 
@@ -240,13 +240,36 @@ static void test_winograd(void **state) {
     problem.has_infinities = number % 4 == 0;
     shape->window.channels = (int64_t)roll(&dice, channels[kind], channels[kind] + 16);
     shape->output_channels = (int64_t)roll(&dice, channels[kind], channels[kind] + 16);
-    shape->window.height = winograd_axis(&dice, sides[kind]);
-    shape->window.width = winograd_axis(&dice, sides[kind]);
+    shape->window.height = winograd_axis(&dice, sides[kind], 3);
+    shape->window.width = winograd_axis(&dice, sides[kind], 3);
     ConvolutionPlan plan = check(&dice, &problem, number);
     runs[plan.winograd.schedule] += plan.uses_winograd;
   }
   assert_true(runs[WINOGRAD_WHOLE_FILTER] >= 3 && runs[WINOGRAD_PIECES] >= 3);
   assert_true(runs[WINOGRAD_FUSED] >= 3 || !SIMD_SELECT(winograd_transforms)->multiply_fused);
+}
+
+static void test_winograd_with_five_taps_and_in_three_dimensions(void **state) {
+  (void)state;
+  Dice dice = {{5}};
+  int runs = 0;
+  for (int number = 0; number < 16; number++) {
+    Problem problem = random_problem(&dice, 1, 1);
+    ConvolutionShape *shape = &problem.shape;
+    shape->dtype = DTYPE_FLOAT32;
+    shape->is_transposed = one_in(&dice, 4);
+    problem.wanted = shape->is_transposed ? INPUT : OUTPUT;
+    shape->window.channels = (int64_t)roll(&dice, 10, 50);
+    shape->output_channels = (int64_t)roll(&dice, 17, 24);
+    int64_t size = number % 2 == 0 ? 3 : 5;
+    if (number % 4 != 1) {
+      shape->window.depth = random_axis(&dice, 4, 3, 2);
+    }
+    shape->window.height = winograd_axis(&dice, 12, size);
+    shape->window.width = winograd_axis(&dice, 12, size);
+    runs += check(&dice, &problem, number).uses_winograd;
+  }
+  assert_true(runs >= 12);
 }
 
 int main(void) {
@@ -255,6 +278,7 @@ int main(void) {
       cmocka_unit_test(test_wide_images_read_in_place),
       cmocka_unit_test(test_several_blocks_of_depth),
       cmocka_unit_test(test_winograd),
+      cmocka_unit_test(test_winograd_with_five_taps_and_in_three_dimensions),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
