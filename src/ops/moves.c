@@ -41,13 +41,17 @@ Status moves_add(KernelCall *call, int output, const View *target, int input, co
       return OK;
     }
   }
-  Move *move = arena_new(call->arena, Move);
+  Move planned;
+  planned.next = NULL;
+  planned.output = output;
+  planned.input = input;
+  view_plan_copy(dtype_size(call->outputs[output].dtype), target, source, &planned.copy);
+  // An op may have thousands of moves, and most of the room for axes is never used.
+  size_t size = offsetof(Move, copy.axes) + (size_t)planned.copy.rank * sizeof(CopyAxis);
+  Move *move = arena_copy(call->arena, &planned, 1, size);
   if (!move) {
     return status_out_of_memory();
   }
-  move->output = output;
-  move->input = input;
-  view_plan_copy(dtype_size(call->outputs[output].dtype), target, source, &move->copy);
   if (!moves->first && copies_input_unchanged(call, move)) {
     call->overwritable_inputs = 1;
   }

@@ -32,7 +32,7 @@ def rearrangements(x):
         tf.tile(x, [1, 2, 1, 3]),
         tf.broadcast_to(x[:, :1], [3, 2, 5, 6, 4]),
         tf.fill([3, 11], x[0, 0, 0, 0]),
-        tf.zeros_like(x, optimize=False),
+        raw.ZerosLike(x=x),
         tf.reverse(x, [-1, 1]),
         raw.Reverse(tensor=x, dims=[True, False, True, False]),
         tf.reverse_sequence(x, [0, 3, 6, 1], seq_axis=2, batch_axis=1),
@@ -272,7 +272,7 @@ def test_diagonals(tenon):
 REFUSALS = {
     "reshape to another size": lambda x: tf.reshape(x, [5]),
     "reshape with two open dimensions": lambda x: tf.reshape(x, [-1, -1]),
-    "reshape behind another": lambda x: tf.reshape(tf.reshape(x, [4, -1]), [2, 3]),
+    "reshape behind another": lambda x: tf.reshape(tf.reshape(x, [4, -1]), [-1]),
     "squeeze a long axis": lambda x: tf.expand_dims(tf.squeeze(x, [0]), 0),
     "expand past the end": lambda x: tf.expand_dims(x, 3),
     "ensure another shape": lambda x: tf.ensure_shape(x, [None, 2]),

@@ -136,7 +136,7 @@ REFUSALS = {
     "scatter past the end": lambda x: tf.tensor_scatter_nd_add(x, [[0], [2]], x),
     "scatter a misfit": lambda x: tf.tensor_scatter_nd_update(x, [[0]], x),
     "scatter at a vector of indices": lambda x: tf.scatter_nd([0, 1], x, [2, 3]),
-    "scatter into nothing": lambda x: tf.scatter_nd([[0], [0]], x, [0, 3]),
+    "scatter into nothing": lambda x: tf.tensor_scatter_nd_add(x[:0], [[0], [0]], x),
     "divide integers by zero": divide_by_zero,
     "assign a misfit": lambda x: tf.Variable(numbered((2, 4)))[:, :2].assign(x),
     "partition past the end": lambda x: tf.dynamic_partition(x, [0, 2], 2),
