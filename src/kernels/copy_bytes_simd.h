@@ -25,8 +25,10 @@ static ALWAYS_INLINE void copy_bytes(char *target, const char *source, size_t si
     memcpy(target, source, size);
   } else if (size >= SIMD_BYTES) {
     copy_in_pieces(target, source, size, SIMD_BYTES);
+#if SIMD_BYTES > 16
   } else if (size >= 16) {
     copy_in_pieces(target, source, size, 16);
+#endif
   } else if (size >= 8) {
     memcpy(target, source, 8);
     memcpy(target + size - 8, source + size - 8, 8);

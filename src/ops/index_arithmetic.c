@@ -144,8 +144,8 @@ static Status run_dim_map(KernelCall *call) {
   Formats formats;
   TRY(read_formats(call->attrs, &formats));
   size_t count = tensor_element_count(call->outputs);
+  int64_t rank = (int64_t)formats.source.size;
   for (size_t i = 0; i < count; i++) {
-    int64_t rank = (int64_t)formats.source.size;
     int64_t axis = (tensor_get_integer(call->inputs[0], i) % rank + rank) % rank;
     tensor_set_integer(call->outputs, i,
                        letter_position(formats.target, formats.source.data[axis]));
@@ -190,7 +190,8 @@ static Status run_vec_permute(KernelCall *call) {
     return status_invalid("'%.*s' does not have %zu spatial axes", TEXT_ARGUMENTS(formats.source),
                           count);
   }
-  size_t row_size = tensor_byte_size(call->outputs) / count;
+  size_t row_size = (size_t)shape_product(&call->outputs->shape, 1, call->outputs->shape.rank) *
+                    dtype_size(call->outputs->dtype);
   for (size_t i = 0; i < count; i++) {
     size_t position = (size_t)letter_position(target, source.data[i]);
     memcpy((char *)call->outputs->data + position * row_size,

@@ -37,7 +37,7 @@ static Status infer_transpose(Inference *inference) {
   if (!value) {
     return OK;
   }
-  int axes[SHAPE_MAX_RANK];
+  int axes[SHAPE_MAX_RANK] = {0};
   TRY(read_permutation(value, output->rank, axes));
   for (int axis = 0; axis < input.rank; axis++) {
     output->dims[axis] = input.dims[axes[axis]];
