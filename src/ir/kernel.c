@@ -129,7 +129,23 @@ static Status deliver_known(KernelCall *call, const Tensor *const *known) {
   return OK;
 }
 
+// A loop that updates a few rows of a tensor in each step would otherwise copy all of it.
+static void reuse_an_expiring_input(KernelCall *call) {
+  uint64_t candidates = call->overwritable_inputs & call->expiring_inputs;
+  for (Tensor *output = call->outputs; candidates && !output->data; candidates &= candidates - 1) {
+    int index = __builtin_ctzll(candidates);
+    const Tensor *input = call->inputs[index];
+    if (tensor_is_exclusive(input) && input->dtype == output->dtype &&
+        dtype_is_plain(input->dtype) && tensor_byte_size(input) == tensor_byte_size(output)) {
+      Tensor taken = kernel_take_input(call, index);
+      output->data = taken.data;
+      output->buffer = taken.buffer;
+    }
+  }
+}
+
 static Status allocate_outputs(KernelCall *call) {
+  reuse_an_expiring_input(call);
   for (int i = 0; i < call->output_count; i++) {
     Tensor *output = &call->outputs[i];
     if (!output->data) {

@@ -80,6 +80,24 @@ def test_an_update_may_come_from_the_tensor_that_it_changes(tenon):
     tenon.check(updated, numbered((3, 2)))
 
 
+def test_updates_in_a_loop_leave_the_first_value_alone(tenon):
+    def filled(x):
+        def step(i, rows, earlier):
+            return i + 1, tf.tensor_scatter_nd_add(rows, [[i]], rows[:1] + earlier[:1]), rows
+
+        def lone_step(i, rows):
+            return i + 1, tf.tensor_scatter_nd_update(rows, [[i]], x[:1] * 2)
+
+        start = x[::-1]
+        return [
+            tf.while_loop(lambda i, *_: i < 3, step, [0, start, x]),
+            tf.while_loop(lambda i, _: i < 2, lone_step, [0, start]),
+            start,
+        ]
+
+    tenon.check(filled, numbered((3, 2)))
+
+
 @pytest.mark.parametrize("use_resource", [True, False])
 @pytest.mark.parametrize("dtype", ["int64", "float32", "string"])
 def test_updates_of_variables(tenon, dtype, use_resource):
