@@ -1,4 +1,6 @@
 // Ops that change rows of a tensor or of a variable, picked by index.
+#include <string.h>
+
 #include "ir/builder.h"
 #include "ir/inference.h"
 #include "kernels/combine.h"
@@ -111,6 +113,22 @@ static Status check_divisors(const ScatterKind *kind, const Tensor *updates) {
   return OK;
 }
 
+// Adding strings joins them.
+static Status append_strings(String *targets, const String *sources, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    Text head = string_text(&targets[i]);
+    Text tail = string_text(&sources[i]);
+    String joined = {0};
+    char *data = NULL;
+    TRY(string_allocate(&joined, head.size + tail.size, &data));
+    memcpy(data, head.data, head.size);
+    memcpy(data + head.size, tail.data, tail.size);
+    string_clear(&targets[i]);
+    targets[i] = joined;
+  }
+  return OK;
+}
+
 static Status update_rows(const KernelCall *call, Tensor *target, size_t count, size_t row_length) {
   const ScatterKind *kind = call->record->variant;
   const Tensor *updates = call->inputs[2];
@@ -126,6 +144,8 @@ static Status update_rows(const KernelCall *call, Tensor *target, size_t count, 
       char *place = (char *)target->data + ((size_t)rows[i] * row_length + done) * size;
       if (combine) {
         combine(place, source, piece);
+      } else if (kind->combines) {
+        TRY(append_strings((String *)place, (const String *)source, piece));
       } else {
         TRY(elements_copy(target->dtype, place, source, piece));
       }
@@ -236,7 +256,7 @@ static const OpRecord records[] = {
         .name = "ScatterNd",
         .inputs = "indices: Tindices; updates: T; shape: Tindices",
         .outputs = "output: T",
-        .attributes = "T: {numbers, bool}; Tindices: {indices}" POLICY,
+        .attributes = "T: {numbers, bool, string}; Tindices: {indices}" POLICY,
         .simplify = simplify_scatter_nd,
     },
     ON_TENSOR("ScatterNdNonAliasingAdd", COMBINE(GROUPS_OR_ROWS, ADD),
@@ -248,7 +268,7 @@ static const OpRecord records[] = {
     INPLACE("InplaceSub", COMBINE(WRAPPED, SUBTRACT), "{numbers}"),
 
     TENSOR_GROUPS("TensorScatterUpdate", OVERWRITE(GROUPS), "type"),
-    TENSOR_GROUPS("TensorScatterAdd", COMBINE(GROUPS, ADD), "{numbers, bool}"),
+    TENSOR_GROUPS("TensorScatterAdd", COMBINE(GROUPS, ADD), "{numbers, bool, string}"),
     TENSOR_GROUPS("TensorScatterSub", COMBINE(GROUPS, SUBTRACT), "{numbers}"),
     TENSOR_GROUPS("TensorScatterMin", COMBINE(GROUPS, MIN), "{reals}"),
     TENSOR_GROUPS("TensorScatterMax", COMBINE(GROUPS, MAX), "{reals}"),

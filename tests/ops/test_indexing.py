@@ -67,6 +67,11 @@ def test_scatters_into_tensors(tenon, dtype):
     tenon.check(scattered, numbered((3, 2, 4), dtype), indices, 2 * numbered((3, 4), dtype))
 
 
+@pytest.mark.parametrize("dtype", ["bool", "string"])
+def test_scattering_twice_to_one_place_adds(tenon, dtype):
+    tenon.check(lambda x: tf.scatter_nd([[2], [0], [2]], x, [4, 2]), numbered((3, 2), dtype))
+
+
 def test_an_update_may_come_from_the_tensor_that_it_changes(tenon):
     def updated(x):
         a, b = x[::-1], x[:, ::-1]
