@@ -185,11 +185,13 @@ double special_igammac(double a, double x) {
 
 // Converges quickly for x below the distribution's mean. `log_power` is that of x^a (1 - x)^b.
 static double betainc_by_fraction(double a, double b, double x, double log_power) {
-  Fraction fraction = fraction_start(1 - (a + b) * x / (a + 1));
-  for (int k = 1; k < MAX_TERMS; k++) {
+  Fraction fraction = fraction_start(1);
+  for (int k = 0; k < MAX_TERMS; k++) {
     double base = a + 2 * k;
-    bool changed = fraction_extend(&fraction, k * (b - k) * x / ((base - 1) * base), 1);
-    changed |= fraction_extend(&fraction, -(a + k) * (a + b + k) * x / (base * (base + 1)), 1);
+    double odd = -(a + k) / base * (a + b + k) * x / (base + 1);
+    double even = (k + 1) * (b - k - 1) * x / ((base + 1) * (base + 2));
+    bool changed = fraction_extend(&fraction, odd, 1);
+    changed |= fraction_extend(&fraction, even, 1);
     if (!changed) {
       break;
     }

@@ -10,6 +10,11 @@ typedef struct ReductionKind {
   bool is_mean;
 } ReductionKind;
 
+// The sum of these must not wrap around before it is divided.
+static DTypeSet narrow_integers(const ReductionKind *kind) {
+  return kind->is_mean ? DTYPES_INTEGER & ~(DTYPE_BIT(INT64) | DTYPE_BIT(UINT64)) : 0;
+}
+
 typedef uint32_t AxisSet;
 
 static bool axis_in(int axis, AxisSet axes) {
@@ -85,6 +90,7 @@ static Status prepare_over_axes(KernelCall *call, AxisSet axes) {
   const Tensor *input = call->inputs[0];
   const ReductionKind *kind = call->record->variant;
   TRY(require_widened(input->dtype));
+  TRY(require_widened_from(input->dtype, narrow_integers(kind)));
   ReductionPlan *plan = kernel_new_state(call, ReductionPlan);
   if (!plan) {
     return status_out_of_memory();
@@ -153,9 +159,8 @@ static void simplify_reduction(Builder *builder, Op *op) {
   if (shape_same(&input->fact.shape, &op->results[0].fact.shape) &&
       value_constant(op_operand(op, 1))) {
     builder_replace(builder, op, VALUES(input));
-  } else if (!widen_to_float32(builder, op) && kind->is_mean) {
-    // The sum of small integers must not wrap around before it is divided.
-    widen_op(builder, op, DTYPES_INTEGER & ~DTYPE_BIT(UINT64), DTYPE_INT64);
+  } else if (!widen_to_float32(builder, op)) {
+    widen_op(builder, op, narrow_integers(kind), DTYPE_INT64);
   }
 }
 

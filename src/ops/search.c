@@ -97,9 +97,7 @@ static void simplify_bucketize(Builder *builder, Op *op) {
 
 static Status prepare_bucketize(KernelCall *call) {
   DType dtype = call->inputs[0]->dtype;
-  if (dtype_in(dtype, DTYPES_INDEX)) {
-    return status_unimplemented("the kernel takes %s only through a cast", dtype_name(dtype));
-  }
+  TRY(require_widened_from(dtype, DTYPES_INDEX));
   AttrList boundaries = attrs_get(call->attrs, "boundaries")->list;
   Tensor *sorted = arena_new_tensor(call->arena, dtype, &SHAPE(1, (int64_t)boundaries.count));
   for (size_t i = 0; sorted && i < boundaries.count; i++) {

@@ -62,6 +62,14 @@ static Status infer_unsorted(Inference *inference) {
     return status_invalid("the data's shape %s must start with the segment ids' shape %s",
                           shape_describe(data).text, shape_describe(ids).text);
   }
+  // The kernel checks the ids, but does not run for an empty result.
+  const Tensor *values = rows == 0 ? infer_input_value(inference, 1) : NULL;
+  for (size_t i = 0; values && shape_element_count(data) > 0 && i < tensor_element_count(values);
+       i++) {
+    if (tensor_get_integer(values, i) >= 0) {
+      return status_invalid("segment_ids[%zu] names a segment, but there are none", i);
+    }
+  }
   return replace_rows(data, ids->rank, rows, infer_output(inference, 0));
 }
 

@@ -64,7 +64,11 @@ void simplify_by_widening(Builder *builder, Op *op) {
 }
 
 Status require_widened(DType dtype) {
-  if (dtype == DTYPE_FLOAT16 || dtype == DTYPE_BFLOAT16) {
+  return require_widened_from(dtype, DTYPE_BIT(FLOAT16) | DTYPE_BIT(BFLOAT16));
+}
+
+Status require_widened_from(DType dtype, DTypeSet narrow) {
+  if (dtype_in(dtype, narrow)) {
     return status_unimplemented("the kernel takes %s only through a cast", dtype_name(dtype));
   }
   return OK;

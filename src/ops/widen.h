@@ -18,5 +18,8 @@ void simplify_by_widening(Builder *builder, Op *op);
 // For such a kernel, which can still meet those dtypes when it is called without the rewrite.
 Status require_widened(DType dtype);
 
+// The same, for a kernel that leaves other dtypes to `widen_op`.
+Status require_widened_from(DType dtype, DTypeSet narrow);
+
 // `value` itself if it has the dtype already, and otherwise a Cast.
 Value *build_cast(Builder *builder, Value *value, DType dtype);

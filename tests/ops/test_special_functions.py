@@ -1,0 +1,45 @@
+"""The special functions, over their domains and at their poles."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+raw = tf.raw_ops
+
+POSITIVE = np.geomspace(1e-12, 300, 200)
+EDGES = np.array([0, 1, -1, 2, -2, 0.5, -2.5, 3, np.nan])
+BESSELS = [f"Bessel{kind}" for kind in ("I0", "I0e", "I1", "I1e", "K0", "K0e", "K1", "K1e")]
+
+
+@pytest.mark.parametrize("name", [*BESSELS, "Digamma"])
+def test_of_any_number(tenon, name):
+    x = np.concatenate([POSITIVE, -POSITIVE[100:], EDGES])
+    tenon.check(lambda x: getattr(raw, name)(x=x), x, rtol=1e-11, atol=0)
+
+
+def test_oscillating_bessels(tenon):
+    ops = (raw.BesselJ0, raw.BesselJ1, raw.BesselY0, raw.BesselY1)
+    tenon.check(lambda x: [op(x=x) for op in ops], POSITIVE)
+
+
+def test_inverses(tenon):
+    p = np.concatenate([np.geomspace(1e-300, 0.5, 99), np.linspace(0, 1, 101)])
+    tenon.check(tf.math.ndtri, np.concatenate([p, EDGES]), atol=1e-15)
+    tenon.check(tf.math.erfinv, np.concatenate([np.linspace(-1, 1, 101), EDGES]), atol=1e-15)
+
+
+@pytest.mark.parametrize("function", [tf.math.igamma, tf.math.igammac, tf.math.zeta])
+def test_of_two_numbers(tenon, function):
+    x = np.concatenate([np.geomspace(1e-2, 60, 30), EDGES])
+    tenon.check(function, x[:, None], x, rtol=1e-10, atol=0)
+
+
+def test_polygamma(tenon):
+    x = np.concatenate([np.geomspace(1e-2, 60, 30), [-0.3, -4.6, 0]])
+    tenon.check(tf.math.polygamma, np.array([[0], [1], [2], [7], [1.5]]), x, rtol=1e-10, atol=0)
+
+
+def test_betainc(tenon):
+    shapes = [0, 0.01, 0.5, 1, 4.5, 80]
+    grid = np.meshgrid(shapes, shapes, [-1, 0, 1e-3, 0.3, 0.5, 0.97, 1])
+    tenon.check(tf.math.betainc, *grid, rtol=1e-10, atol=0)
