@@ -82,7 +82,7 @@ static Status parse_node(NodeList *list, Text node_def) {
     return status_invalid("the node name '%.*s' is empty or has invalid characters",
                           TEXT_ARGUMENTS(outline.name));
   }
-  if (!is_name(outline.op_name) || memchr(outline.op_name.data, '/', outline.op_name.size)) {
+  if (!is_name(outline.op_name)) {
     return status_invalid("node '%.*s' does not name an op", TEXT_ARGUMENTS(outline.name));
   }
   if (outline.has_input_after_control) {
