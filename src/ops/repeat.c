@@ -21,6 +21,11 @@ static Status prepare_fill(KernelCall *call) {
 
 // Only the operand's shape matters, so whatever computes it may become unused.
 static void simplify_filled_like(Builder *builder, Op *op) {
+  if (op->results->fact.dtype == DTYPE_VARIANT) {
+    Value *zeros = build(builder, "tenon.variant_zeros_like", VALUES(op_operand(op, 0)), NO_ATTRS);
+    builder_replace(builder, op, VALUES(zeros));
+    return;
+  }
   Value *dims = build(builder, "Shape", VALUES(op_operand(op, 0)),
                       ATTRS({"out_type", attr_dtype(DTYPE_INT64)}));
   Value *value =
@@ -119,7 +124,7 @@ static const OpRecord records[] = {
         .name = "ZerosLike",
         .inputs = "x: T",
         .outputs = "y: T",
-        .attributes = "T: {numbers, bool, string}",
+        .attributes = "T: {numbers, bool, string, variant}",
         .variant = &(const double){0},
         .infer = infer_like_first_input,
         .simplify = simplify_filled_like,

@@ -45,13 +45,15 @@ static const ShapeDemands bias_demands = {bias_fits_last_axis};
 // Plain additions can fuse with their neighbours, but would broadcast unequal shapes.
 static void simplify_add_n(Builder *builder, Op *op) {
   Value *sum = op_operand(op, 0);
-  for (int i = 1; i < op->operand_count; i++) {
+  bool adds_variants = sum->fact.dtype == DTYPE_VARIANT;
+  for (int i = 1; i < op->operand_count && !adds_variants; i++) {
     if (!shape_same(&sum->fact.shape, &op_operand(op, i)->fact.shape)) {
       return;
     }
   }
   for (int i = 1; i < op->operand_count; i++) {
-    sum = build(builder, "AddV2", VALUES(sum, op_operand(op, i)), NO_ATTRS);
+    sum = build(builder, adds_variants ? "tenon.variant_add" : "AddV2",
+                VALUES(sum, op_operand(op, i)), NO_ATTRS);
   }
   builder_replace(builder, op, VALUES(sum));
 }
@@ -99,7 +101,7 @@ static const OpRecord records[] = {
      .attributes = "T: {numbers}; data_format: {'NHWC', 'NCHW'} = 'NHWC'",
      BIAS_ADD},
     {.name = "BiasAddV1", .attributes = "T: {numbers}", BIAS_ADD},
-    {.name = "AddN", .attributes = "N: int >= 1; T: {numbers}", ADD_N},
+    {.name = "AddN", .attributes = "N: int >= 1; T: {numbers, variant}", ADD_N},
     {.name = "AccumulateNV2", .attributes = "N: int >= 1; T: {numbers}; shape: shape", ADD_N},
 };
 

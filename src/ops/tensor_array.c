@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "ir/inference.h"
 #include "ops/sequence.h"
+#include "ops/variant.h"
 
 typedef struct TensorArray {
   Object object;
@@ -20,6 +21,7 @@ typedef struct TensorArray {
   struct TensorArray *first_gradient;
   struct TensorArray *next_gradient;
   String source;
+  size_t split_count; // The pieces of the latest split, which are all that its gradient joins.
 } TensorArray;
 
 static void tensor_array_destroy(Object *object) {
@@ -109,6 +111,7 @@ static Status start_gradient(KernelCall *call, TensorArray *forward, Text source
   TRY(string_assign(&gradient->source, source));
   TRY(sequence_resize(&gradient->sequence, (int64_t)forward->sequence.count));
   gradient->sums_writes = true;
+  gradient->split_count = forward->split_count;
   for (size_t i = 0; i < forward->sequence.count; i++) {
     if (was_written(&forward->sequence.items[i])) {
       Tensor *item = &gradient->sequence.items[i];
@@ -137,10 +140,10 @@ static Status run_gradient(KernelCall *call) {
 
 static Status add_to_item(const KernelCall *call, Tensor *item, const Tensor *value) {
   Tensor sum = {0};
-  TRY(kernel_evaluate(call->host, "AddN", TENSORS(item, value), NO_ATTRS, &sum, 1));
+  Status status = tensor_add(call->host, item, value, &sum);
   tensor_release(item);
   *item = sum;
-  return OK;
+  return status;
 }
 
 static Status write_item(const KernelCall *call, TensorArray *array, int64_t index,
@@ -215,6 +218,7 @@ static Status run_split(KernelCall *call) {
   if (piece_count != count && !(writer.array->can_grow && piece_count > count)) {
     return status_invalid("there are %zu lengths for %zu elements", piece_count, count);
   }
+  writer.array->split_count = piece_count;
   TRY(tensor_cut(call->inputs[1], call->inputs[2], write_piece, &writer));
   return give_flow(call);
 }
@@ -292,7 +296,11 @@ static Status run_concatenate(KernelCall *call) {
   TensorArray *array = NULL;
   TRY(find_array(call, &array));
   const Shape *row = attrs_get(call->attrs, "element_shape_except0")->shape;
-  int64_t count = (int64_t)array->sequence.count;
+  Sequence joined = array->sequence;
+  if (array->sums_writes && array->split_count > 0) {
+    joined.count = MIN(joined.count, array->split_count);
+  }
+  int64_t count = (int64_t)joined.count;
   if (count == 0 && !shape_is_known(row)) {
     return refuse_empty(row);
   }
@@ -301,7 +309,7 @@ static Status run_concatenate(KernelCall *call) {
   for (int64_t i = 0; i < count; i++) {
     TRY(check_readable(array, i));
   }
-  TRY(sequence_concatenate(&array->sequence, &hint, NULL, &call->outputs[0], &call->outputs[1]));
+  TRY(sequence_concatenate(&joined, &hint, NULL, &call->outputs[0], &call->outputs[1]));
   for (int64_t i = 0; i < count; i++) {
     finish_read(array, i);
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/sequence.h"
+#include "ops/variant.h"
 
 typedef struct TensorList {
   Object object;
@@ -10,7 +11,7 @@ typedef struct TensorList {
   int64_t most_elements; // Negative if there is no limit.
 } TensorList;
 
-extern const ObjectClass tensor_list_class;
+extern const VariantClass tensor_list_class;
 
 // Both give a list with one reference.
 Status tensor_list_new(DType dtype, const Shape *element_shape, TensorList **list);

@@ -127,38 +127,26 @@ static Status read_integer(const KernelCall *call, int index, int64_t *value) {
 }
 
 static Status read_list(const KernelCall *call, TensorList **list) {
-  TRY(tensor_get_object(call->inputs[0], &tensor_list_class, list));
+  TRY(tensor_get_object(call->inputs[0], &tensor_list_class.base, list));
   DType dtype = element_dtype(call->attrs);
   return dtype == DTYPE_INVALID ? OK : sequence_check_dtype(&(*list)->sequence, dtype);
-}
-
-// Hands the reference to output 0, after which `list` is borrowed from there.
-static Status give_list(KernelCall *call, TensorList *list) {
-  Status status = tensor_from_object(DTYPE_VARIANT, &list->object, &call->outputs[0]);
-  object_release(&list->object);
-  return status;
 }
 
 static Status start_list(KernelCall *call, int shape_input, TensorList **list) {
   Shape shape;
   TRY(read_element_shape(call->inputs[shape_input], &shape));
   TRY(tensor_list_new(element_dtype(call->attrs), &shape, list));
-  return give_list(call, *list);
+  return variant_give(call, 0, &(*list)->object);
 }
 
 // Makes output 0 a list like input 0 that the caller may change.
 static Status change_list(KernelCall *call, TensorList **list) {
   TRY(read_list(call, list));
-  Tensor handle = kernel_take_input(call, 0);
-  if (tensor_is_exclusive(&handle) && object_is_unique(&(*list)->object)) {
-    handle.shape = SHAPE_SCALAR;
-    call->outputs[0] = handle;
+  if (variant_take_exclusive(call)) {
     return OK;
   }
-  Status status = tensor_list_copy(*list, list);
-  tensor_release(&handle);
-  TRY(status);
-  return give_list(call, *list);
+  TRY(tensor_list_copy(*list, list));
+  return variant_give(call, 0, &(*list)->object);
 }
 
 static Status run_empty(KernelCall *call) {
@@ -334,7 +322,7 @@ static Status run_element_shape(KernelCall *call) {
 
 static Status list_at(const Tensor *handles, size_t index, DType dtype, TensorList **list) {
   Tensor handle = tensor_borrow(DTYPE_VARIANT, &SHAPE_SCALAR, (Object **)handles->data + index);
-  TRY(tensor_get_object(&handle, &tensor_list_class, list));
+  TRY(tensor_get_object(&handle, &tensor_list_class.base, list));
   return sequence_check_dtype(&(*list)->sequence, dtype);
 }
 

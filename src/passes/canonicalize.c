@@ -75,11 +75,14 @@ static void canonicalize(Builder *builder, Op *op) {
   }
   if (all_results_are_known(op) && !op_has_effects(op)) {
     replace_by_constants(builder, op, NULL);
-  } else if (is_foldable(op)) {
-    fold(builder, op);
+    return;
   }
-  if (op->parent && op->record->simplify) {
+  // A kernel may count on the simplification for some of its dtypes, so that comes first.
+  if (op->record->simplify) {
     op->record->simplify(builder, op);
+  }
+  if (op->parent && is_foldable(op)) {
+    fold(builder, op);
   }
 }
 

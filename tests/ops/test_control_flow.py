@@ -93,10 +93,9 @@ def test_map_over_strings(tenon):
 
 
 @both_forms
-@pytest.mark.parametrize("use_resource", [False, True])
-def test_only_the_branch_taken_changes_state(tenon, use_resource):
+def test_only_the_branch_taken_changes_state(tenon):
     with tf.Graph().as_default() as graph:
-        total = v1.Variable(0, use_resource=use_resource)
+        total = v1.Variable(0, use_resource=v1.control_flow_v2_enabled())
         n = v1.placeholder(tf.int32, [])
 
         def step(i):
@@ -118,13 +117,17 @@ def test_an_op_that_cannot_run_matters_only_in_the_branch_taken(tenon):
         p = v1.placeholder(tf.bool, [])
         x = v1.placeholder(tf.float32, None)
         y = tf.cond(p, lambda: tf.reshape(x, [5]), lambda: x)
-        z = tf.cond(p, lambda: tf.raw_ops.MatrixExponential(input=x), lambda: x)
+        z = tf.cond(
+            p,
+            lambda: tf.raw_ops.CollectivePermute(input=x, source_target_pairs=[[0, 0]]),
+            lambda: x,
+        )
     session = tenon.session(graph.as_graph_def(), compare=False)
     feeds = {x: np.eye(2, dtype=np.float32)}
     assert all((result == np.eye(2)).all() for result in session.run([y, z], feeds | {p: False}))
     with pytest.raises(RefusalError, match="Reshape"):
         session.run(y, feeds | {p: True})
-    with pytest.raises(RefusalError, match="no kernel for MatrixExponential"):
+    with pytest.raises(RefusalError, match="no kernel for CollectivePermute"):
         session.run(z, feeds | {p: True})
 
 

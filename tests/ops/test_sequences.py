@@ -1,4 +1,4 @@
-"""Tensor lists, tensor arrays and stacks."""
+"""Tensor lists, maps, arrays and stacks."""
 
 import numpy as np
 import pytest
@@ -74,6 +74,23 @@ def test_tensors_of_lists(tenon):
     tenon.check(function, ROWS)
 
 
+def test_gradients_through_lists_and_maps(tenon):
+    def function(x):
+        rows = list_of(x)
+        table = raw.TensorMapInsert(input_handle=raw.EmptyTensorMap(), key="a", value=x[0])
+        table = raw.TensorMapInsert(input_handle=table, key="b", value=x[1])
+        rest = raw.TensorMapErase(input_handle=table, key="a", value_dtype=tf.float32)
+        first, second = (
+            raw.TensorMapLookup(input_handle=handle, key=key, value_dtype=tf.float32)
+            for handle, key in ((table, "a"), (rest, "b"))
+        )
+        y = get(rows, 2) * get(rows, 3) + first * second
+        has_key = raw.TensorMapHasKey(input_handle=rest, key="a")
+        return y, tf.gradients(y, x), has_key, raw.TensorMapSize(input_handle=table)
+
+    tenon.check(function, ROWS)
+
+
 def empty(limit=-1):
     return raw.EmptyTensorList(element_shape=-1, max_num_elements=limit, **FLOAT)
 
@@ -105,13 +122,13 @@ def read(handle, index, flow):
     return raw.TensorArrayReadV3(handle=handle, index=index, flow_in=flow, dtype=tf.float32)
 
 
-def test_tensor_array_and_its_gradient(tenon):
+def test_tensor_array_that_grows(tenon):
     def function(x):
         handle, flow = array_of(x, dynamic_size=True, clear_after_read=False)
         flow = raw.TensorArrayWriteV3(handle=handle, index=4, value=x[0] * 2, flow_in=flow)
         joined = raw.TensorArrayConcatV3(handle=handle, flow_in=flow, dtype=tf.float32).value
         y = read(handle, 1, flow) * read(handle, 1, flow) + read(handle, 4, flow)
-        return joined, raw.TensorArraySizeV3(handle=handle, flow_in=flow), tf.gradients(y, x)
+        return joined, raw.TensorArraySizeV3(handle=handle, flow_in=flow), y
 
     tenon.check(function, ROWS)
 

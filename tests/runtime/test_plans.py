@@ -77,12 +77,13 @@ def test_an_input_still_needed_is_not_overwritten(tenon, rng):
 def test_all_missing_ops_are_named_at_once_and_only_if_needed(tenon):
     with tf.Graph().as_default() as graph:
         x = v1.placeholder(tf.float32, [2, 2])
-        lacking = tf.raw_ops.MatrixExponential(input=tf.raw_ops.BatchCholesky(input=x))
+        lacking = tf.raw_ops.CrossReplicaSum(input=x, group_assignment=[[0]])
+        lacking = tf.raw_ops.CollectivePermute(input=lacking, source_target_pairs=[[0, 0]])
         fine = x + 1
     session = tenon.session(graph.as_graph_def(), compare=False)
     feeds = {x: np.zeros((2, 2), np.float32)}
     assert (session.run(fine, feeds) == 1).all()
-    with pytest.raises(RefusalError, match="BatchCholesky, MatrixExponential") as refusal:
+    with pytest.raises(RefusalError, match="CollectivePermute, CrossReplicaSum") as refusal:
         session.run(lacking, feeds)
     assert refusal.value.code == tf.errors.UNIMPLEMENTED
 

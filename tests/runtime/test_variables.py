@@ -17,7 +17,7 @@ def model(request, rng):
         graph.x = v1.placeholder(tf.float32, [None, 8])
         graph.y = tf.nn.relu(graph.x @ graph.weights)
         graph.replace = graph.weights.assign(graph.x, read_value=False)
-        graph.add = graph.weights.assign_add(graph.x)
+        graph.add = graph.weights.assign_add(graph.x, read_value=False)
         graph.value = graph.weights.read_value()
     return graph
 
@@ -25,7 +25,7 @@ def model(request, rng):
 def test_every_change_reaches_a_program_that_only_reads(tenon, rng, model):
     session = tenon.session(model)
     session.run(targets=model.weights.initializer)
-    for change in (model.replace, model.add.op, model.replace):
+    for change in (model.replace, model.add, model.replace):
         feeds = {model.x: rng.normal(size=(8, 8)).astype(np.float32)}
         before = session.run(model.y, feeds)
         session.run([], feeds, targets=change)
@@ -54,7 +54,7 @@ def test_an_update_of_another_shape_changes_nothing(tenon, model):
     session = tenon.session(model)
     session.run(targets=model.weights.initializer)
     with pytest.raises(RefusalError, match=r"\[8,8\].*\[2,8\]"):
-        session.run(model.add, {model.x: np.ones((2, 8), np.float32)})
+        session.run([], {model.x: np.ones((2, 8), np.float32)}, targets=model.add)
     session.run(model.value)
 
 
