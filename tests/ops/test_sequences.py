@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.python.ops import map_ops
 
 raw = tf.raw_ops
 FLOAT = {"element_dtype": tf.float32}
@@ -77,7 +78,7 @@ def test_tensors_of_lists(tenon):
 def test_gradients_through_lists_and_maps(tenon):
     def function(x):
         rows = list_of(x)
-        table = raw.TensorMapInsert(input_handle=raw.EmptyTensorMap(), key="a", value=x[0])
+        table = raw.TensorMapInsert(input_handle=map_ops.empty_tensor_map(), key="a", value=x[0])
         table = raw.TensorMapInsert(input_handle=table, key="b", value=x[1])
         rest = raw.TensorMapErase(input_handle=table, key="a", value_dtype=tf.float32)
         first, second = (
