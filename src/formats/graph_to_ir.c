@@ -135,8 +135,8 @@ static Status find_value(Converter *converter, GraphPort port, bool takes_refere
   }
   const NodeState *producer = state_of(converter, port.node);
   if (port.index >= producer->op->result_count) {
-    return status_invalid("node '%s' (%s) has no output %d", port.node->name, port.node->op_name,
-                          port.index);
+    return status_new(STATUS_OUT_OF_RANGE, "node '%s' (%s) has no output %d", port.node->name,
+                      port.node->op_name, port.index);
   }
   port = producer->alias.node ? producer->alias : port;
   *value = &state_of(converter, port.node)->op->results[port.index];
