@@ -3,13 +3,37 @@
 #include "base/vector.h"
 #include "formats/graph_to_ir.h"
 
+// Has the request feed every placeholder a value of its declared type.
+static Status feed_placeholders(Graph *graph, Arena *arena, GraphRequest *request,
+                                const Fact **feed_facts) {
+  Vector(GraphPort) feeds = {0};
+  Vector(Fact) facts = {0};
+  for (size_t i = 0; i < graph_node_count(graph); i++) {
+    GraphPort port = {graph_node_at(graph, i), 0};
+    if (text_starts_with(text_from(graph_node_op_name(port.node)), "Placeholder")) {
+      Fact fact = {0};
+      TRY(graph_port_type(port, &fact.dtype, &fact.shape));
+      vector_push(arena, &feeds, port);
+      vector_push(arena, &facts, fact);
+    }
+  }
+  request->feeds = feeds.items;
+  request->feed_count = (int)feeds.count;
+  *feed_facts = facts.items;
+  return arena_status(arena);
+}
+
 // Building the IR of some ports applies the shape rules of all that leads up to them.
 static Status infer_shapes(Graph *graph, const GraphPort *ports, size_t count, Shape *shapes) {
   Module *module = NULL;
   TRY(module_new(&module));
   GraphRequest request = {.fetches = ports, .fetch_count = (int)count};
   Region *region = NULL;
-  Status status = graph_to_ir(graph, &request, NULL, module, &region);
+  const Fact *feed_facts = NULL;
+  Status status = feed_placeholders(graph, &module->arena, &request, &feed_facts);
+  if (!failed(status)) {
+    status = graph_to_ir(graph, &request, feed_facts, module, &region);
+  }
   for (size_t i = 0; i < count && !failed(status); i++) {
     shapes[i] = op_operand(region->last, (int)i)->fact.shape;
   }
