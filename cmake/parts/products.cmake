@@ -10,6 +10,10 @@ function(add_shared_library name)
   # TensorFlow in the same process cannot take them over.
   target_link_options(${name} PRIVATE
     LINKER:--version-script=${exports},-Bsymbolic,--as-needed,-O1)
+  # Clang leaves a sanitizer's runtime for the program to supply.
+  if(NOT TENON_SANITIZE)
+    target_link_options(${name} PRIVATE LINKER:-z,defs)
+  endif()
 endfunction()
 
 add_shared_library(tenon)
@@ -32,14 +36,6 @@ add_library(tenon_static STATIC ${PROJECT_BINARY_DIR}/tenon.o)
 set_target_properties(tenon_static PROPERTIES OUTPUT_NAME tenon LINKER_LANGUAGE C)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-if(cli_sources)
-  add_executable(tenon_cli ${cli_sources})
-  target_link_libraries(tenon_cli PRIVATE tenon_objects)
-  set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
-endif()
-
-# Lets programs link while the runtime is only declared.
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/runtime/session.c OR
-   NOT EXISTS ${PROJECT_SOURCE_DIR}/src/kernels/combine.c)
-  target_link_options(tenon_objects INTERFACE -Wl,--unresolved-symbols=ignore-all,--export-dynamic)
-endif()
+add_executable(tenon_cli ${cli_sources})
+target_link_libraries(tenon_cli PRIVATE tenon_objects)
+set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
