@@ -46,6 +46,7 @@ import tensorflow as tf
 
 from harness import Tenon
 from harness.driver import Driver
+from harness.sample_models import models  # noqa: F401 (a fixture)
 
 # Graphs and sessions are deprecated in Python, and are what the C API runs.
 tf.get_logger().setLevel("ERROR")

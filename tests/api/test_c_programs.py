@@ -1,0 +1,13 @@
+"""Runs the C programs of this folder on the sample models."""
+
+import pytest
+
+from harness.build import run_program
+
+PROGRAMS = ["tf_values", "tf_graphs", "tf_sessions", "tenon_models", "tenon_models_static"]
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_program(program, models):
+    done = run_program(f"tests/{program}", cwd=models)
+    assert done.returncode == 0, done.stdout + done.stderr
