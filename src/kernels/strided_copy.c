@@ -10,6 +10,7 @@ enum {
   // Up to here a copy takes about as long as handing it to another thread.
   LARGEST_SERIAL_SIZE = 64 << 10,
   // The pieces of one part, such as the channels of a concatenation, should meet in the L2 cache.
+  // On a U-Net, sizes from 32 KB to 1 MB measured alike, and 8 KB was 3% slower.
   LARGEST_PART_SIZE = 128 << 10,
 };
 
