@@ -29,6 +29,10 @@ if(TENON_SANITIZE)
     -fsanitize=${TENON_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
   target_link_options(tenon_settings INTERFACE -fsanitize=${TENON_SANITIZE})
 endif()
+if(TENON_SANITIZE MATCHES address AND CMAKE_C_COMPILER_ID MATCHES Clang)
+  # The sources test for this, which GCC defines by itself.
+  target_compile_definitions(tenon_settings INTERFACE __SANITIZE_ADDRESS__)
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/cli/|\\.simd\\.c$")
