@@ -218,7 +218,9 @@ static Status run_split(KernelCall *call) {
   if (piece_count != count && !(writer.array->can_grow && piece_count > count)) {
     return status_invalid("there are %zu lengths for %zu elements", piece_count, count);
   }
-  writer.array->split_count = piece_count;
+  if (!writer.array->sums_writes) {
+    writer.array->split_count = piece_count;
+  }
   TRY(tensor_cut(call->inputs[1], call->inputs[2], write_piece, &writer));
   return give_flow(call);
 }
