@@ -236,13 +236,13 @@ static void simplify_forward(Builder *builder, Op *op) {
 }
 
 // In training, x also reaches y through the batch's mean and variance.
-static Value *subtract_effect_of_statistics(const Layout *layout, Value *gradient, Value *centred,
-                                            Value *inverse, Value *scale_gradient,
+static Value *subtract_effect_of_statistics(const Layout *layout, Value *gradient,
+                                            Value *normalised, Value *scale_gradient,
                                             Value *offset_gradient) {
   Value *count = count_per_channel(layout);
-  Value *slope = apply(layout, "RealDiv", apply(layout, "Mul", scale_gradient, inverse), count);
+  Value *slope = apply(layout, "RealDiv", scale_gradient, count);
   Value *mean = apply(layout, "RealDiv", offset_gradient, count);
-  return apply(layout, "Sub", gradient, scale_and_shift(layout, centred, slope, mean));
+  return apply(layout, "Sub", gradient, scale_and_shift(layout, normalised, slope, mean));
 }
 
 static void simplify_gradient(Builder *builder, Op *op) {
@@ -252,10 +252,10 @@ static void simplify_gradient(Builder *builder, Op *op) {
   Value *centred = apply_per_channel(layout, "Sub", layout->x, per_channel(layout, GRADIENT_MEAN));
   Value *inverse = inverse_deviation(layout, per_channel(layout, GRADIENT_VARIANCE));
   Value *offset_gradient = reduce(layout, "Sum", gradient);
-  Value *scale_gradient =
-      apply(layout, "Mul", reduce(layout, "Sum", apply(layout, "Mul", gradient, centred)), inverse);
+  Value *normalised = apply_per_channel(layout, "Mul", centred, inverse);
+  Value *scale_gradient = reduce(layout, "Sum", apply(layout, "Mul", gradient, normalised));
   if (attrs_get(op->attrs, "is_training")->boolean) {
-    gradient = subtract_effect_of_statistics(layout, gradient, centred, inverse, scale_gradient,
+    gradient = subtract_effect_of_statistics(layout, gradient, normalised, scale_gradient,
                                              offset_gradient);
   }
   Value *scale = apply(layout, "Mul", per_channel(layout, GRADIENT_SCALE), inverse);

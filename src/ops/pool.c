@@ -107,7 +107,7 @@ static void lower_max_pool(Builder *builder, Op *op) {
   WindowSpec spec;
   if (op->results[0].fact.dtype != DTYPE_FLOAT32 ||
       attrs_get(op->attrs, "ksize")->list.items[3].integer != 1 ||
-      !builder_check(builder, window_spec_read(op->attrs, 2, STATUS_UNIMPLEMENTED, &spec)) ||
+      !status_succeeded(window_spec_read(op->attrs, 2, STATUS_UNIMPLEMENTED, &spec)) ||
       spec.padding != PADDING_VALID || spec.is_channels_first) {
     return;
   }

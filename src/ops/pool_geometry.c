@@ -2,6 +2,7 @@
 #include "ops/pool_geometry.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "ops/widen.h"
 
@@ -37,6 +38,22 @@ static bool pools_channels(Attrs attrs) {
          sizes.items[1].integer == 1 && sizes.items[2].integer == 1 && sizes.items[3].integer > 1;
 }
 
+// TensorFlow's pools of images accept a stride along the channels, and ignore it.
+static Status read_spec(const PoolKind *kind, Attrs attrs, WindowSpec *spec) {
+  Attr strides = *attrs_get(attrs, "strides");
+  Attr items[IMAGE_RANK];
+  if (strides.list.count == IMAGE_RANK &&
+      text_is(attrs_get(attrs, "data_format")->string, "NHWC")) {
+    memcpy(items, strides.list.items, sizeof items);
+    items[3].integer = MIN(items[3].integer, 1);
+    strides.list.items = items;
+  }
+  return window_spec_read(ATTRS({"strides", strides}, {"padding", *attrs_get(attrs, "padding")},
+                                {"explicit_paddings", *attrs_get(attrs, "explicit_paddings")},
+                                {"data_format", *attrs_get(attrs, "data_format")}),
+                          kind->rank, STATUS_UNIMPLEMENTED, spec);
+}
+
 static Status resolve(const PoolKind *kind, Attrs attrs, const Shape *image,
                       PoolGeometry *geometry) {
   WindowSpec *spec = &geometry->spec;
@@ -47,7 +64,7 @@ static Status resolve(const PoolKind *kind, Attrs attrs, const Shape *image,
                                  geometry);
   }
   int64_t sizes[WINDOW_MAX_RANK] = {0};
-  TRY(window_spec_read(attrs, kind->rank, STATUS_UNIMPLEMENTED, spec));
+  TRY(read_spec(kind, attrs, spec));
   TRY(window_read_list(spec, attrs, "ksize", STATUS_UNIMPLEMENTED, sizes));
   TRY(shape_check_size(&SHAPE(sizes[0], sizes[1], sizes[2])));
   for (int index = 0; index < kind->rank; index++) {

@@ -39,7 +39,7 @@ def test_more_batch_axes_than_a_product_has(tenon, rng):
 @pytest.mark.parametrize("dtype", [np.int16, np.int32, np.int64])
 def test_integers_wrap_around(tenon, rng, dtype):
     a, b = rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, (2, 3, 4, 4), dtype)
-    tenon.check(lambda x, y: raw.BatchMatMul(x=x, y=y), a, b)
+    tenon.check(lambda x, y: raw.BatchMatMulV2(x=x, y=y), a, b)
 
 
 def test_mixed_dtypes(tenon, rng):

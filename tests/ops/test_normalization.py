@@ -41,7 +41,9 @@ def test_layouts(tenon, rng, layout, is_training):
 
     inputs = [x, *vectors(rng, x.shape[layout.index("C")])]
     tenon.check(batch_norm(exponential_avg_factor=0.25, **options), *inputs)
-    tenon.check(gradients, *inputs)
+    # TensorFlow has no kernel for the remaining case.
+    if is_training or layout.endswith("C"):
+        tenon.check(gradients, *inputs)
 
 
 def test_earlier_versions(tenon, rng):
@@ -55,6 +57,14 @@ def test_earlier_versions(tenon, rng):
 def test_empty_image_has_no_statistics(tenon, rng, is_training):
     function = batch_norm(is_training=is_training)
     tenon.check(lambda *inputs: function(*inputs)[:3], normal(rng, 0, 3, 3, 4), *vectors(rng, 4))
+
+
+def test_empty_image_has_zero_gradients(tenon, rng):
+    def function(x, scale, offset):
+        y = batch_norm(is_training=True)(x, scale, offset, [], [])[0]
+        return tf.gradients(y, [x, scale, offset], y)
+
+    tenon.check(function, normal(rng, 0, 3, 3, 4), *vectors(rng, 4)[:2])
 
 
 def test_constant_statistics_join_the_convolution(tenon, rng):

@@ -39,6 +39,7 @@ def test_max_pool_family(tenon, rng, dtype):
             raw.MaxPoolGradV2(grad=y, **originals, **WINDOW),
             raw.MaxPoolGradGrad(grad=gradient, **originals, **WINDOW),
             raw.MaxPool(input=x, ksize=[1, 1, 1, 2], strides=[1, 1, 1, 2], padding="VALID"),
+            raw.MaxPool(input=x, ksize=[1, 2, 2, 1], strides=[1, 2, 2, 2], padding="SAME"),
             tf.nn.max_pool2d(x, 3, 2, PADS),
         ]
 
