@@ -27,11 +27,17 @@ def test_geometry(tenon, rng, size, multiplier, stride, padding, dtype):
 
 @pytest.mark.parametrize("dtype", [np.float16, BFLOAT16])
 def test_narrow_floats(tenon, rng, dtype):
-    tenon.check(depthwise(), whole(rng, 1, 5, 5, 3, dtype=dtype), whole(rng, 3, 3, 3, 2, dtype=dtype))
+    tenon.check(
+        depthwise(), whole(rng, 1, 5, 5, 3, dtype=dtype), whole(rng, 3, 3, 3, 2, dtype=dtype)
+    )
 
 
 def test_empty_batch(tenon, rng):
-    tenon.check(with_gradients(depthwise()), whole(rng, 0, 5, 5, 3), whole(rng, 3, 3, 3, 2))
+    x, w = whole(rng, 0, 5, 5, 3), whole(rng, 3, 3, 3, 2)
+    tenon.check(depthwise(), x, w)
+    # TensorFlow leaves the filter's gradient uninitialised.
+    _, (_, dw) = tenon.run(with_gradients(depthwise()), x, w)
+    np.testing.assert_array_equal(dw, np.zeros_like(w), strict=True)
 
 
 def test_dilation_is_a_filter_with_gaps(tenon, rng):

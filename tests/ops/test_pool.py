@@ -25,7 +25,9 @@ def test_geometry(tenon, rng, pool, shape, size, stride, padding):
     tenon.check(with_gradients(lambda x: pool(x, size, stride, padding)), whole(rng, *shape))
 
 
-@pytest.mark.parametrize("dtype", [np.float16, BFLOAT16, np.float32, np.float64, np.uint8, np.int64])
+@pytest.mark.parametrize(
+    "dtype", [np.float16, BFLOAT16, np.float32, np.float64, np.uint8, np.int64]
+)
 def test_max_pool_family(tenon, rng, dtype):
     def function(x, gradient):
         y = raw.MaxPoolV2(input=x, **WINDOW)
