@@ -1,0 +1,17 @@
+// The hashes that models depend on. Trained weights are indexed by them, so each gives
+// TensorFlow's bits.
+#pragma once
+
+#include "base/text.h"
+
+// FarmHash's Fingerprint64.
+uint64_t hash_fingerprint(Text text);
+
+// TensorFlow's FingerprintCat64, which joins two fingerprints into one.
+uint64_t hash_fingerprint_join(uint64_t first, uint64_t second);
+
+// SipHash-2-4, which TensorFlow calls its strong keyed hash.
+uint64_t hash_sip(const uint64_t key[2], Text text);
+
+// MurmurHash64A with the seed of TensorFlow's Hash64.
+uint64_t hash_murmur(Text text);
