@@ -1,10 +1,10 @@
-"""Prints the coefficients in src/kernels/elementary_simd.h, lowest degree first."""
+"""Prints the coefficients in src/kernels/elementary_simd.h and erf_pieces_simd.h."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval
+from numpy.polynomial.polynomial import polyfit, polyval
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
@@ -21,6 +21,10 @@ def nodes(low: float, high: float) -> Array:
 
 def sample(function: Callable[[float], float], points: Array) -> Array:
     return np.array([function(point) for point in points])
+
+
+def print_terms(terms: Array) -> None:
+    print("  " + ", ".join(f"{np.float32(term):.8e}F" for term in terms))
 
 
 def fit(name: str, x: Array, y: Array, lead: list[float], degree: int, below: int = 0) -> None:
@@ -46,7 +50,23 @@ def fit(name: str, x: Array, y: Array, lead: list[float], degree: int, below: in
         weights /= weights.max()
     print(f"{name}: relative error {error.max():.2g}")
     for polynomial in (numerator, denominator) if below else (numerator,):
-        print("  " + ", ".join(f"{np.float32(term):.8e}F" for term in polynomial))
+        print_terms(polynomial)
+
+
+def fit_erf_pieces() -> None:
+    """Fits a quartic in the offset from each eighth. Prints one row for each power."""
+    pieces = []
+    for eighth in range(31):
+        offsets = nodes(-1 / 16 if eighth else 0, 1 / 16)
+        values = sample(math.erf, eighth / 8 + offsets)
+        if eighth:
+            pieces.append(polyfit(offsets, values, 4))
+        else:
+            pieces.append(np.append(0.0, polyfit(offsets, values / offsets, 3)))
+    pieces.append(np.array([1.0, 0, 0, 0, 0]))
+    print("erf(x), in pieces")
+    for row in np.transpose(pieces):
+        print_terms(row)
 
 
 def main() -> None:
@@ -59,6 +79,7 @@ def main() -> None:
     fit("erf(x) / x, in the square of x", x * x, sample(math.erf, x) / x, [], 5, 5)
     x = nodes(0, 9.2)
     fit("erfc(x) exp(x x)", x, sample(math.erfc, x) * np.exp(x * x), [1.0], 4, 5)
+    fit_erf_pieces()
 
 
 if __name__ == "__main__":

@@ -9,6 +9,10 @@
 
 #include "kernels/simd.h"
 
+#if defined(__AVX512F__)
+#include "kernels/erf_pieces_simd.h"
+#endif
+
 typedef uint32_t FloatBits __attribute__((vector_size(SIMD_BYTES)));
 typedef uint64_t DoubleBits __attribute__((vector_size(SIMD_BYTES)));
 
@@ -143,15 +147,20 @@ static ALWAYS_INLINE Floats floats_log(Floats x) {
   return exponent * (float)M_LN2 + (offset * offset * POLYNOMIAL(offset, terms) + offset);
 }
 
-// The quotient passes one soon after erf rounds to it, so the last clamp makes the limit exact.
 static ALWAYS_INLINE Floats floats_erf(Floats x) {
+#if defined(__AVX512F__)
+  FloatBits sign = (FloatBits)x & FLOAT_SIGN_BIT;
+  return (Floats)((FloatBits)erf_of_magnitude(floats_magnitude(x)) | sign);
+#else
   static const float above[] = {1.12837911e+00F, 1.90406457e-01F, 5.27487174e-02F,
                                 3.76561610e-03F, 2.84882670e-04F, 2.05008701e-06F};
   static const float below[] = {1.00000000e+00F, 5.02076089e-01F, 1.14109106e-01F,
                                 1.49692139e-02F, 1.16253528e-03F, 3.80917081e-05F};
   x = floats_clamp(x, -5, 5);
   Floats square = x * x;
+  // The quotient passes one soon after erf rounds to it, so the clamp makes the limit exact.
   return floats_clamp(x * POLYNOMIAL(square, above) / POLYNOMIAL(square, below), -1, 1);
+#endif
 }
 
 // exp(-x x) times a quotient of polynomials, which keeps the relative error small in the tail.
