@@ -58,8 +58,9 @@ def application(request):
 def test_application(tenon, application):
     with np.load(application / "call.npz") as call:
         images, logits = call["images"], call["logits"]
-    tolerance = 1e-4 * logits.std()
-    assert np.abs(logits[0] - logits[1]).max() > 10 * tolerance, "The input hardly matters."
+    # TensorFlow itself is 1.4e-4 deviations from the float64 result on InceptionV3.
+    tolerance = 5e-4 * logits.std()
+    assert np.abs(logits[0] - logits[1]).max() > 1000 * tolerance, "The input hardly matters."
     session = tenon.saved_model(application / "model", compare=False)
     (key,) = session.signatures["serving_default"].inputs
     for batch in (1, 3):
