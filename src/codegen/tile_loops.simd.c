@@ -150,8 +150,8 @@ FLOAT_LOOPS(double, )
 
 // The squares of floats cannot overflow a double. An infinite side wins over a NaN.
 BINARY(hypot_float, float, float,
-       (fabsf(x) == INFINITY) | (fabsf(y) == INFINITY) ? INFINITY
-                                                       : sqrt((double)x * x + (double)y * y))
+       ((fabsf(x) == INFINITY) | (fabsf(y) == INFINITY)) ? INFINITY
+                                                         : sqrt((double)x *x + (double)y * y))
 BINARY(hypot_double, double, double, hypot(x, y))
 
 static uint64_t wrapping_power(uint64_t base, uint64_t exponent) {
@@ -217,10 +217,10 @@ static TileLoop *find(int operation, DType dtype, int scalars) {
 // NaN and floats out of range give the lowest integer, as x86's instructions do in TensorFlow.
 #define CASTS_FROM_FLOAT(T)                                                                        \
   static ALWAYS_INLINE int64_t T##_as_int64(T x) {                                                 \
-    return (int64_t)((x >= (T)-0x1p63) & (x < (T)0x1p63) ? x : (T)-0x1p63);                        \
+    return (int64_t)(((x >= (T)-0x1p63) & (x < (T)0x1p63)) ? x : (T)-0x1p63);                      \
   }                                                                                                \
   UNARY(T##_to_bool, uint8_t, T, x != 0)                                                           \
-  UNARY(T##_to_int32, int32_t, T, (x >= (T)-0x1p31) & (x < (T)0x1p31) ? x : (T)-0x1p31)            \
+  UNARY(T##_to_int32, int32_t, T, ((x >= (T)-0x1p31) & (x < (T)0x1p31)) ? x : (T)-0x1p31)          \
   UNARY(T##_to_int64, int64_t, T, T##_as_int64(x))                                                 \
   UNARY(T##_to_uint64, uint64_t, T,                                                                \
         x >= (T)0x1p63 ? T##_as_int64(x - (T)0x1p63) ^ INT64_MIN : T##_as_int64(x))
