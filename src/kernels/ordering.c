@@ -173,3 +173,44 @@ const Ranked *ranking_top(const Ranking *ranking, const void *line, size_t count
   candidates_sort(&candidates);
   return candidates.items;
 }
+
+// Keeps the items whose keys have the same byte at `shift` as the one that has `*better` others
+// before it, counts that among those kept, and gives their number.
+static size_t narrow_by_byte(Ranked *items, size_t count, int shift, size_t *better) {
+  size_t sizes[UINT8_MAX + 1] = {0};
+  for (size_t i = 0; i < count; i++) {
+    sizes[(uint8_t)(items[i].key >> shift)]++;
+  }
+  uint8_t byte = UINT8_MAX;
+  while (*better >= sizes[byte]) {
+    *better -= sizes[byte--];
+  }
+  size_t kept = 0;
+  for (size_t i = 0; i < count; i++) {
+    Ranked item = items[i];
+    items[kept] = item;
+    kept += (uint8_t)(item.key >> shift) == byte;
+  }
+  return kept;
+}
+
+// A radix selection takes linear time, and pays once the line is long and the room holds all of it.
+const Ranked *ranking_last_of_top(const Ranking *ranking, const void *line, size_t count,
+                                  Ranked *room) {
+  size_t left = ranking->length;
+  if (left < BLOCK || ranking_room(ranking, count) < left) {
+    return ranking_top(ranking, line, count, room) + count - 1;
+  }
+  for (size_t first = 0; first < left; first += BLOCK) {
+    uint64_t keys[BLOCK];
+    size_t key_count = read_block(ranking, line, first, NULL, keys);
+    for (size_t i = 0; i < key_count; i++) {
+      room[first + i] = (Ranked){keys[i] ^ flip_of(ranking), first + i};
+    }
+  }
+  size_t better = count - 1;
+  for (int shift = 56; shift >= 0 && left > 1; shift -= 8) {
+    left = narrow_by_byte(room, left, shift, &better);
+  }
+  return room;
+}

@@ -34,6 +34,15 @@ ReduceRows *reduce_rows_find(Reduction reduction, DType dtype) {
   return SIMD_SELECT(reduce_kernels)->kernels[dtype][reduction].rows;
 }
 
+double reduce_floats(Reduction reduction, DType dtype, const void *input, size_t length) {
+  union {
+    float float32;
+    double float64;
+  } result = {.float64 = 0};
+  reduce_rows_find(reduction, dtype)(&result, input, 1, length, length);
+  return dtype == DTYPE_FLOAT32 ? result.float32 : result.float64;
+}
+
 static size_t chunk_count(const ReduceProblem *problem) {
   size_t longest = MAX(CHUNK_ELEMENTS / MAX(problem->inner, 1), CHUNK_ROWS);
   return problem->length <= longest ? 1 : DIVIDE_UP(problem->length, longest);

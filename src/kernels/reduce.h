@@ -26,6 +26,9 @@ typedef void ReduceRows(void *output, const void *input, size_t rows, size_t len
 // meaning. Look it up once, outside any loop.
 ReduceRows *reduce_rows_find(Reduction reduction, DType dtype);
 
+// The result for one row of float32 or float64.
+double reduce_floats(Reduction reduction, DType dtype, const void *input, size_t length);
+
 // Reduces the middle axis of an array of shape [outer, length, inner].
 typedef struct ReduceProblem {
   Reduction reduction;

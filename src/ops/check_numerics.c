@@ -7,11 +7,7 @@
 #include "ops/widen.h"
 
 static double extreme_of(const Tensor *tensor, Reduction reduction) {
-  double room = 0;
-  Tensor extreme = tensor_borrow(tensor->dtype, &SHAPE_SCALAR, &room);
-  reduce_rows_find(reduction, tensor->dtype)(&room, tensor->data, 1, tensor_element_count(tensor),
-                                             0);
-  return tensor_get_real(&extreme, 0);
+  return reduce_floats(reduction, tensor->dtype, tensor->data, tensor_element_count(tensor));
 }
 
 static Status run_check_numerics(KernelCall *call) {

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "kernels/grid_rounding.h"
+#include "kernels/reduce.h"
 #include "ops/channels.h"
 
 static Status check_bits(Attrs attrs, int64_t bits) {
@@ -37,13 +39,6 @@ static double rounded(const Levels *levels, double value) {
   return levels->dtype == DTYPE_FLOAT32 ? (float)value : value;
 }
 
-typedef struct Grid {
-  double min;
-  double max;
-  double scale;
-  double step;
-} Grid;
-
 static double scale_to_reach(const Levels *levels, double level, double end) {
   if (level * end > 0) {
     return rounded(levels, level / end);
@@ -57,18 +52,12 @@ static Grid grid_for_range(const Levels *levels, double min, double max) {
   double max_scale = scale_to_reach(levels, levels->last, max);
   if (min_scale < max_scale) {
     double step = rounded(levels, min / levels->first);
-    return (Grid){min, rounded(levels, levels->last * step), min_scale, step};
+    return (Grid){min, rounded(levels, levels->last * step), min_scale, step,
+                  levels->rounds_half_up};
   }
   double step = rounded(levels, max / levels->last);
-  return (Grid){rounded(levels, levels->first * step), max, max_scale, step};
-}
-
-static double round_trip(const Levels *levels, const Grid *grid, double x) {
-  x = x > grid->max ? grid->max : x;
-  x = x < grid->min ? grid->min : x;
-  x = rounded(levels, x * grid->scale);
-  double below = floor(x);
-  return (levels->rounds_half_up ? below + (x - below >= 0.5) : nearbyint(x)) * grid->step;
+  return (Grid){rounded(levels, levels->first * step), max, max_scale, step,
+                levels->rounds_half_up};
 }
 
 static Status read_levels(const KernelCall *call, Levels *levels) {
@@ -100,10 +89,12 @@ static Status grid_for_channel(const KernelCall *call, const Levels *levels,
   }
   double min = INFINITY;
   double max = -INFINITY;
-  for (size_t i = 0; i < channels->size; i++) {
-    double x = tensor_get_real(call->inputs[0], channels_element(channels, channel, i));
-    min = MIN(x, min);
-    max = MAX(x, max);
+  const Tensor *input = call->inputs[0];
+  for (size_t i = 0; i < channels->size; i += channels->run) {
+    size_t first = channels_element(channels, channel, i);
+    const char *run = (const char *)input->data + first * dtype_size(input->dtype);
+    min = fmin(min, reduce_floats(REDUCE_MIN, input->dtype, run, channels->run));
+    max = fmax(max, reduce_floats(REDUCE_MAX, input->dtype, run, channels->run));
   }
   // Only a range that is given clamps, even where unsigned levels meet negative values.
   *grid = grid_for_range(levels, min, max);
@@ -116,13 +107,16 @@ static Status run_round_trip(KernelCall *call) {
   Levels levels = {0};
   TRY(read_levels(call, &levels));
   Channels channels = channels_of(call, 0);
+  const GridRoundings *roundings = SIMD_SELECT(grid_roundings);
+  GridRounding *round_run = levels.dtype == DTYPE_FLOAT32 ? roundings->float32 : roundings->float64;
+  size_t element_size = dtype_size(levels.dtype);
   for (size_t channel = 0; channel < channels.count; channel++) {
     Grid grid;
     TRY(grid_for_channel(call, &levels, &channels, channel, &grid));
-    for (size_t i = 0; i < channels.size; i++) {
-      size_t at = channels_element(&channels, channel, i);
-      tensor_set_real(&call->outputs[0], at,
-                      round_trip(&levels, &grid, tensor_get_real(call->inputs[0], at)));
+    for (size_t i = 0; i < channels.size; i += channels.run) {
+      size_t offset = channels_element(&channels, channel, i) * element_size;
+      round_run(&grid, (char *)call->outputs[0].data + offset,
+                (const char *)call->inputs[0]->data + offset, channels.run);
     }
   }
   return OK;

@@ -155,9 +155,11 @@ static void find_tops(void *context, size_t begin, size_t end, int worker) {
   Ranked *room = (Ranked *)call->scratch + (size_t)worker * ranking_room(ranking, selection->count);
   for (size_t line = begin; line < end; line++) {
     const char *input = (const char *)call->inputs[0]->data + line * ranking->length * size;
-    const Ranked *top = ranking_top(ranking, input, selection->count, room);
+    const Ranked *top = keeps_last_only(call)
+                            ? ranking_last_of_top(ranking, input, selection->count, room)
+                            : ranking_top(ranking, input, selection->count, room);
     for (size_t i = 0; i < kept; i++) {
-      size_t index = top[selection->count - kept + i].index;
+      size_t index = top[i].index;
       memcpy((char *)call->outputs[0].data + (line * kept + i) * size, input + index * size, size);
       if (!keeps_last_only(call)) {
         tensor_set_integer(&call->outputs[1], line * kept + i, (int64_t)index);

@@ -47,6 +47,16 @@ def test_quantize_and_dequantize(tenon, values, dtype):
     tenon.check(rounded, values.astype(dtype), MIN.astype(dtype), MAX.astype(dtype))
 
 
+@pytest.mark.parametrize("mode", ["HALF_UP", "HALF_TO_EVEN"])
+def test_ties(tenon, mode):
+    def rounded(x):
+        return raw.QuantizeAndDequantizeV4(
+            input=x, input_min=-128.0, input_max=127.0, range_given=True, round_mode=mode
+        )
+
+    tenon.check(rounded, np.arange(-130, 130, 0.25, dtype=np.float32), rtol=0)
+
+
 @pytest.mark.parametrize("dtype", [tf.quint8, tf.qint8, tf.qint16])
 def test_quantize_then_dequantize(tenon, values, dtype):
     def converted(x, low, high):

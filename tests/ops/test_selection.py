@@ -33,7 +33,7 @@ def test_top_elements(tenon, rng, dtype):
     def found(x):
         return [
             *[tuple(tf.math.top_k(x, k)) for k in (0, 1, 7, 400, 700)],
-            *[raw.NthElement(input=x, n=n, reverse=n == 9) for n in (0, 9, 699)],
+            *[raw.NthElement(input=x, n=n, reverse=n % 3 == 0) for n in (1, 9, 300, 350, 699)],
         ]
 
     tenon.check(found, with_ties(rng, (5, 700), dtype), rtol=0)
