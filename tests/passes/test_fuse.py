@@ -1,0 +1,146 @@
+"""Fusion: that it happens, and that it never changes a result, whatever the shapes turn out to be."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+FUSED = "tenon.fused"
+
+
+def normal(rng, *shape):
+    return rng.normal(size=shape).astype(np.float32)
+
+
+def layer_norm(x, gain):
+    mean, variance = tf.nn.moments(x, -1, keepdims=True)
+    return tf.nn.batch_normalization(x, mean, variance, gain, gain, 1e-3)
+
+
+def layer_norm_without_kept_dims(x, gain):
+    centred = x - tf.reduce_mean(x, -1)[..., None]
+    deviation = tf.sqrt(tf.reduce_mean(centred**2, -1) + 1e-3)
+    return centred / tf.expand_dims(deviation, -1) * gain
+
+
+def two_outputs(x, gain):
+    shared = tf.exp(x * gain)
+    return shared + 1, shared * tf.sigmoid(gain)
+
+
+def softmax(x, gain):
+    return tf.nn.softmax(x * gain)
+
+
+PATTERNS = [layer_norm, layer_norm_without_kept_dims, two_outputs, softmax]
+
+
+@pytest.mark.parametrize("function", PATTERNS)
+def test_a_pattern_is_one_step(tenon, rng, function):
+    assert tenon.steps(function, normal(rng, 6, 20), normal(rng, 20)) == [FUSED]
+
+
+@pytest.mark.parametrize("shape", [(1, 10), (700, 3), (5, 1), (2, 33, 130), (3, 9000), (0, 4)])
+def test_rows_of_any_length(tenon, rng, shape):
+    arrays = normal(rng, *shape), normal(rng, shape[-1])
+    tenon.check(lambda x, gain: [function(x, gain) for function in PATTERNS], *arrays, rtol=1e-4)
+
+
+def test_rows_without_elements_reduce_to_the_identity(tenon):
+    def reductions(x):
+        return [reduce(x * 2, -1) + 1 for reduce in (tf.reduce_sum, tf.reduce_mean, tf.reduce_min)]
+
+    tenon.check(reductions, np.zeros((3, 0), np.float32))
+
+
+def test_long_sums_are_accurate(tenon):
+    total = tenon.run(lambda x: tf.reduce_sum(x * x, -1), np.full((1, 60000), 0.1, np.float32))
+    np.testing.assert_allclose(total, 60000 * np.float64(np.float32(0.1)) ** 2, rtol=1e-6)
+
+
+def test_unknown_dimensions_may_turn_out_one(tenon, rng):
+    with tf.Graph().as_default() as graph:
+        a, b, c = (tf.compat.v1.placeholder(tf.float32, (None, None)) for _ in range(3))
+        shared = tf.exp(a)
+        fetches = [shared, shared + b, shared * c - tf.reduce_max(shared, -1, keepdims=True)]
+    session = tenon.session(graph)
+    for shapes in (
+        [(4, 5), (4, 5), (4, 5)],
+        [(1, 1), (3, 7), (2, 4)],
+        [(4, 1), (1, 0), (4, 6)],
+        [(1, 5), (900, 5), (1, 1)],
+    ):
+        arrays = [normal(rng, *shape) for shape in shapes]
+        session.run(fetches, dict(zip((a, b, c), arrays, strict=True)))
+
+
+def test_a_path_through_another_op_makes_no_cycle(tenon, rng):
+    def function(x):
+        y = tf.tanh(x) + 1
+        return y * tf.transpose(y) - tf.reduce_sum(y * y, -1)
+
+    tenon.check(function, normal(rng, 6, 6))
+
+
+def test_groups_larger_than_one_program_are_split(tenon, rng):
+    def function(*inputs):
+        results = [inputs[0]]
+        for step in range(150):
+            results.append(tf.sin(results[-1]) + inputs[step % len(inputs)] * 0.1)
+        return results
+
+    tenon.check(function, *normal(rng, 40, 3), rtol=1e-4)
+
+
+@pytest.mark.parametrize("activation", [tf.nn.silu, tf.nn.gelu, tf.nn.elu, tf.sigmoid])
+def test_an_activation_finishes_the_product_before_it(tenon, rng, activation):
+    weights = normal(rng, 16, 150) / 4
+
+    def layer(x):
+        return activation(x @ weights + 0.5)
+
+    assert len(tenon.steps(layer, normal(rng, 40, 16))) == 1
+    tenon.check(layer, normal(rng, 40, 16), rtol=1e-4)
+
+
+# These keep numbers near 1, and are continuous, so that rounding errors stay small.
+OPERATIONS = [
+    lambda x, y: x + y,
+    lambda x, y: x - y,
+    lambda x, y: tf.tanh(x) * y,
+    lambda x, y: 0.5 - x * tf.sigmoid(y),
+    lambda x, y: (x + 0.25) * 0.5,
+    lambda x, y: x / (1 + y * y),
+    lambda x, y: tf.sqrt(1 + tf.math.squared_difference(x, y)),
+    lambda x, y: tf.minimum(tf.maximum(x, -1), y),
+    lambda x, y: tf.where(x > y, x, y),
+    lambda x, y: tf.nn.leaky_relu(-x),
+    lambda x, y: tf.cast(tf.cast(x, tf.float64) * 0.75, x.dtype),
+    lambda x, y: tf.reduce_mean(x, -1, keepdims=True),
+    lambda x, y: y - tf.reduce_max(x, -1, keepdims=True),
+    lambda x, y: tf.cos(tf.reduce_min(x, -1) * 0.5)[..., None],
+    lambda x, y: tf.reverse(x, [-1]),
+]
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(24), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(24, 400))]
+)
+def test_random_programs(tenon, seed):
+    rng = np.random.default_rng(seed)
+    full = rng.choice([1, 2, 3, 7, 16, 70, 300, 1500], rng.integers(1, 5))
+    while np.prod(full) > 40000:
+        full[rng.integers(len(full))] = 2
+    dtype = np.float32 if seed % 3 else np.float64
+    shapes = [np.where(rng.random(len(full)) < 0.7, full, 1) for _ in range(4)]
+    arrays = [rng.normal(size=shape[rng.integers(len(full)) :]).astype(dtype) for shape in shapes]
+
+    def program(*inputs):
+        choices = np.random.default_rng(seed)
+        values = list(inputs)
+        for _ in range(16):
+            operation = OPERATIONS[choices.integers(len(OPERATIONS))]
+            x, y = values[-1 - choices.integers(4)], values[choices.integers(len(values))]
+            values.append(operation(x, y))
+        return [*values[-3:], values[choices.integers(4, len(values))]]
+
+    tenon.check(program, *arrays, atol=1e-5 if dtype == np.float32 else 1e-12)
