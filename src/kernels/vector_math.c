@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "kernels/special_functions.h"
+#include "kernels/special_integrals.h"
 #include "kernels/vector_math_table.h"
 
 // `expression` is in the arrays x, y and z at index i, and is worked out in doubles.
@@ -34,6 +35,11 @@
   X(MATH_BESSEL_K1E, special_bessel_k_scaled(1, x[i]))                                             \
   X(MATH_BESSEL_Y0, y0(x[i]))                                                                      \
   X(MATH_BESSEL_Y1, y1(x[i]))                                                                      \
+  X(MATH_DAWSON, special_dawson(x[i]))                                                             \
+  X(MATH_EXPONENTIAL_INTEGRAL, special_exponential_integral(x[i]))                                 \
+  X(MATH_SPENCE, special_spence(x[i]))                                                             \
+  X(MATH_FRESNEL_COS, special_fresnel_cos(x[i]))                                                   \
+  X(MATH_FRESNEL_SIN, special_fresnel_sin(x[i]))                                                   \
   X(MATH_IGAMMA, special_igamma(x[i], y[i]))                                                       \
   X(MATH_IGAMMAC, special_igammac(x[i], y[i]))                                                     \
   X(MATH_ZETA, special_zeta(x[i], y[i]))                                                           \

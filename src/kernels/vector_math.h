@@ -45,6 +45,11 @@ typedef enum MathFunction {
   MATH_BESSEL_K1E,
   MATH_BESSEL_Y0,
   MATH_BESSEL_Y1,
+  MATH_DAWSON,
+  MATH_EXPONENTIAL_INTEGRAL,
+  MATH_SPENCE,
+  MATH_FRESNEL_COS,
+  MATH_FRESNEL_SIN,
   // Of x and y, one element at a time. The arguments stand in the order of TensorFlow's ops.
   MATH_IGAMMA,
   MATH_IGAMMAC,
