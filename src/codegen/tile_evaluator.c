@@ -70,6 +70,25 @@ static ALWAYS_INLINE KernelFault run_steps(const TileStage *stage, int begin, in
   return FAULT_NONE;
 }
 
+// Before each step, asks for that step's share of the next tile.
+static KernelFault run_steps_fetching(const TileStage *stage, char *const *pointers, size_t rows,
+                                      size_t columns) {
+  KernelFault fault = FAULT_NONE;
+  for (int step = stage->setup_count; step < stage->step_count && !fault; step++) {
+    for (int i = 0; i < stage->stream_count; i++) {
+      const TileStream *stream = &stage->streams[i];
+      const char *next_tile = pointers[stream->place] + stream->tile_bytes;
+      size_t begin = (size_t)(step - stage->setup_count) * stream->bytes_per_step;
+      size_t end = MIN(begin + stream->bytes_per_step, stream->tile_bytes);
+      for (size_t offset = begin; offset < end; offset += MEMORY_ALIGNMENT) {
+        __builtin_prefetch(next_tile + offset, 0, 2);
+      }
+    }
+    fault = run_steps(stage, step, step + 1, pointers, rows, columns);
+  }
+  return fault;
+}
+
 typedef struct Run {
   const TilePlan *plan;
   const TileStage *stage;
@@ -116,9 +135,11 @@ static void run_tiles(void *context, size_t begin, size_t end, int worker) {
   for (size_t tile = begin; tile < end && !fault; tile++) {
     point_at_tile(run, position, pointers);
     bool is_last = position[last] + 1 == tiling->grid[last];
-    fault = run_steps(stage, stage->setup_count, stage->step_count, pointers,
-                      is_last ? tiling->last_rows : tiling->rows,
-                      is_last ? tiling->last_columns : tiling->columns);
+    size_t rows = is_last ? tiling->last_rows : tiling->rows;
+    size_t columns = is_last ? tiling->last_columns : tiling->columns;
+    fault = stage->stream_count > 0 && !is_last
+                ? run_steps_fetching(stage, pointers, rows, columns)
+                : run_steps(stage, stage->setup_count, stage->step_count, pointers, rows, columns);
     for (int axis = last; axis >= 0 && ++position[axis] == tiling->grid[axis]; axis--) {
       position[axis] = 0;
     }

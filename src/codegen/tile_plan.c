@@ -10,14 +10,19 @@
 enum {
   NO_PLACE = -1,
   MAX_STEPS = TILE_MAX_PLACES,
-  // The bytes of one array's part of a tile.
+  // The bytes of one array's part of a tile. A chain of 17 loops over a million floats was 10%
+  // slower with half as many, and no faster with twice as many.
   TILE_BYTES = 4096,
   // A lone loop has no slots to keep in the cache.
   LONE_LOOP_TILE_BYTES = 16384,
   // Below this many columns, writing a broadcast operand out beats a call for each row.
   SHORTEST_ROW_WORTH_A_CALL = 64,
   // An expansion that all tiles share costs little beside this many of them.
-  TILES_THAT_REPAY_SETUP = 4
+  TILES_THAT_REPAY_SETUP = 4,
+  // Fetching ahead took a third off the chain above, but cost 10% on a softmax whose arrays were
+  // only half as large again as the second cache.
+  FEWEST_STEPS_THAT_HIDE_FETCHES = 3,
+  CACHE_SIZES_THAT_REPAY_FETCHING = 4
 };
 
 // Tiles of slow functions are kept short enough for threads to share a small tensor.
@@ -282,6 +287,31 @@ static Status store_stage(StagePlanner *planner) {
   return OK;
 }
 
+// Only a few of a long list of steps touch memory, and the processor would fetch during those
+// alone.
+static Status list_streams(StagePlanner *planner) {
+  TileStage *stage = planner->stage;
+  if (planner->step_count < FEWEST_STEPS_THAT_HIDE_FETCHES || stage->tiling.tile_count == 1) {
+    return OK;
+  }
+  TileStream *streams = arena_new_array(planner->arena, TileStream, stage->place_count);
+  TRY(arena_status(planner->arena));
+  int count = 0;
+  size_t total_bytes = 0;
+  for (int i = 0; i < stage->place_count; i++) {
+    size_t tile_bytes = stage->tiling.rows * stage->places[i].row_stride;
+    if (stage->places[i].grid_strides && tile_bytes > 0 && tile_bytes <= LONE_LOOP_TILE_BYTES) {
+      size_t share = DIVIDE_UP(tile_bytes, (size_t)planner->step_count);
+      streams[count++] = (TileStream){i, tile_bytes, ROUND_UP(share, MEMORY_ALIGNMENT)};
+      total_bytes += tile_bytes * stage->tiling.tile_count;
+    }
+  }
+  stage->streams = streams;
+  stage->stream_count =
+      total_bytes > CACHE_SIZES_THAT_REPAY_FETCHING * cpu_cache_size(2) ? count : 0;
+  return OK;
+}
+
 // What one element of a stage takes.
 typedef struct StageCost {
   double nanoseconds;
@@ -332,7 +362,8 @@ static Status plan_stage(StagePlanner *planner, int index) {
     TRY(add_step(planner, &instructions[i]));
   }
   allocate_slots(planner, cost.largest_element);
-  return store_stage(planner);
+  TRY(store_stage(planner));
+  return list_streams(planner);
 }
 
 // The inputs laid out like the first output. Those that are read after it is written drop out

@@ -71,6 +71,13 @@ typedef struct Tiling {
   size_t last_columns;
 } Tiling;
 
+// An array too large for the cache, whose next tile is fetched while the steps work on this one.
+typedef struct TileStream {
+  int place;
+  size_t tile_bytes;
+  size_t bytes_per_step;
+} TileStream;
+
 typedef struct TileStage {
   Tiling tiling;
   double tile_nanoseconds;
@@ -80,6 +87,8 @@ typedef struct TileStage {
   const TileStep *steps;
   int setup_count;
   int step_count;
+  const TileStream *streams;
+  int stream_count;
 } TileStage;
 
 typedef struct TilePlan {
