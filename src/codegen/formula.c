@@ -149,8 +149,11 @@ static int mantissa_bits(DType dtype) {
 // The number whose bits are set wherever the result's dtype keeps those of `term`.
 static Term kept_bits(Parser *parser, Term term) {
   DType dtype = term_dtype(parser, term);
-  int lost = MAX(mantissa_bits(dtype) - mantissa_bits(parser->formula->result_dtype), 0);
-  uint64_t mask = UINT64_MAX << lost;
+  DType target = parser->formula->result_dtype;
+  int lost = MAX(mantissa_bits(dtype) - mantissa_bits(target), 0);
+  // TensorFlow truncates to bfloat16 only from float32.
+  bool rounds = target == DTYPE_BFLOAT16 && parser->stored_dtype != DTYPE_FLOAT32;
+  uint64_t mask = UINT64_MAX << (rounds ? 0 : lost);
   return node_term(kernel_add_constant(parser->program, dtype, &mask));
 }
 

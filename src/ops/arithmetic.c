@@ -86,7 +86,8 @@ static Status run_add(KernelCall *call) {
   OF_X_AND_Y(op, "numbers, string"), .formula = "x + y", .infer = infer_broadcast,                 \
                                      .prepare = prepare_add, .run = run_add
 #define RECIPROCAL(op) OF_X(op, "floats, complexes"), FORMULA("1 / x")
-#define RECIPROCAL_GRADIENT(op) OF_Y_AND_DY(op), FORMULA_ON_EQUAL_SHAPES("-square(conj(y)) * dy")
+#define RECIPROCAL_GRADIENT(op)                                                                    \
+  OF_Y_AND_DY(op), FORMULA_ON_EQUAL_SHAPES("select(dy == 0, 0, -square(conj(y)) * dy)")
 #define REMAINDER(op) OF_X_AND_Y(op, "float32, float64, int32, int64"), FORMULA("x % y")
 
 static const OpRecord records[] = {
@@ -121,9 +122,10 @@ static const OpRecord records[] = {
      .simplify = simplify_power},
     {OF_X("Square", "numbers"), FORMULA("x * x")},
     {OF_X("Sqrt", "floats, complexes"), FORMULA("sqrt(x)")},
-    {OF_Y_AND_DY("SqrtGrad"), FORMULA_ON_EQUAL_SHAPES("0.5 * dy / conj(y)")},
+    {OF_Y_AND_DY("SqrtGrad"), FORMULA_ON_EQUAL_SHAPES("select(dy == 0, 0, 0.5 * dy / conj(y))")},
     {OF_X("Rsqrt", "floats, complexes"), FORMULA("1 / sqrt(x)")},
-    {OF_Y_AND_DY("RsqrtGrad"), FORMULA_ON_EQUAL_SHAPES("-0.5 * (dy * conj(y)) * square(conj(y))")},
+    {OF_Y_AND_DY("RsqrtGrad"),
+     FORMULA_ON_EQUAL_SHAPES("select(dy == 0, 0, -0.5 * (dy * conj(y)) * square(conj(y)))")},
 
     {OF_X("Neg", "floats, complexes, signed"), FORMULA("-x")},
     {OF_X("Abs", "floats, signed"), FORMULA("abs(x)")},

@@ -68,6 +68,12 @@ static const OpRecord records[] = {
      .attributes = "T: {" WIDE "}",
      FORMULA_WITH_RULE("betainc(a, b, x)", infer_betainc, &betainc_demands)},
 
+    {OF_X("Dawsn", WIDE), FORMULA("dawson(x)")},
+    {OF_X("Expint", WIDE), FORMULA("exponential_integral(x)")},
+    {OF_X("Spence", WIDE), FORMULA("spence(x)")},
+    {OF_X("FresnelCos", WIDE), FORMULA("fresnel_cos(x)")},
+    {OF_X("FresnelSin", WIDE), FORMULA("fresnel_sin(x)")},
+
     {OF_X("BesselI0", "floats"), FORMULA("bessel_i0(x)")},
     {OF_X("BesselI0e", "floats"), FORMULA("bessel_i0e(x)")},
     {OF_X("BesselI1", "floats"), FORMULA("bessel_i1(x)")},

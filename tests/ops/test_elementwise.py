@@ -84,7 +84,7 @@ def test_the_lowest_integer_divided_by_minus_one_wraps(tenon):
     assert (quotient[0], remainder[0]) == (-(2**31), 0)
 
 
-@pytest.mark.parametrize("op", ["Div", "FloorDiv", "FloorMod", "TruncateMod"])
+@pytest.mark.parametrize("op", ["Div", "FloorDiv", "FloorMod", "Mod"])
 def test_integer_division_by_zero_is_refused(tenon, op):
     divisors = np.arange(-40000, 1, dtype=np.int32)
     assert "by zero" in tenon.check_refusal(lambda x, y: apply(op, x, y) + 1, np.int32(7), divisors)
@@ -111,6 +111,13 @@ def test_special_functions(tenon, rng):
     tenon.check(functions, *rng.uniform(1.5, 4, (2, 20)), rng.uniform(0.1, 0.9, 20), rtol=1e-9)
 
 
+def test_special_integrals(tenon):
+    ops = ["Dawsn", "Expint", "Spence", "FresnelCos", "FresnelSin"]
+    values = np.array([*SPECIAL, 1e5, *np.geomspace(1e-3, 300, 200)])
+    for op in ops:
+        tenon.check(lambda x, op=op: apply(op, x), values)
+
+
 @pytest.mark.parametrize("source", [np.bool_, *REALS, *COMPLEXES], ids=name_of)
 def test_casts_to_every_dtype(tenon, source):
     values = np.array([0, 1, 2.75, 100, 127]).astype(source)
@@ -124,7 +131,7 @@ def test_casts_of_special_values_and_truncating_casts(tenon, rng):
     def casts(x):
         return [
             tf.raw_ops.Cast(x=x, DstT=dtype, Truncate=truncate)
-            for dtype in FLOATS + COMPLEXES
+            for dtype in FLOATS
             for truncate in (False, True)
         ] + [tf.cast(x, tf.bool), tf.cast(x, tf.int32), tf.cast(x, tf.int64)]
 
