@@ -1,4 +1,4 @@
-"""Fusion: that it happens, and that it never changes a result, whatever the shapes turn out to be."""
+"""Fusion: that it happens, and that it keeps every result, whatever shapes it meets."""
 
 import numpy as np
 import pytest
