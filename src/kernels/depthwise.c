@@ -6,10 +6,11 @@
 #include "base/memory.h"
 
 enum {
-  // On Zen 5, bands of 14 rows ran 3x3 filters up to 1.6 times as fast as single rows.
-  BAND_ROWS = 14,
+  // On two Zen 5 cores, the layers of MobileNetV2 took 280 µs in single rows, and 250, 235 and
+  // 240 µs in bands of 2, 4 and 14. Prefetching did not help.
+  BAND_ROWS = 4,
   // Pixels that lie a multiple of this many channels apart crowd into a few cache sets. There,
-  // bands of 2 rows were up to 1.5 times as fast as bands of 14.
+  // bands of 2 rows were up to 1.25 times as fast as bands of 4.
   CROWDING_CHANNELS = 256,
   CROWDED_BAND_ROWS = 2,
 };

@@ -58,7 +58,27 @@ def test_degenerate_sizes(tenon, rng, rows, depth, columns):
 
 @pytest.mark.parametrize(
     "equation",
-    ["aecd,abcd->acbe", "acbe,aecd->abcd", "abc,cde->abde", "abcd,dce->abe", "ab,ab->ab", "ab,ab->", "a,b->ba", ",->", "abc,acd->bda", "ab,cd->ac", "aab,bc->ac", "ab,bc->aac", "abcd,dfb->caf", "abc->cab", "abc->b", "aa->a", "aa->", "a->aa", "aba->ba"],
+    [
+        "aecd,abcd->acbe",
+        "acbe,aecd->abcd",
+        "abc,cde->abde",
+        "abcd,dce->abe",
+        "ab,ab->ab",
+        "ab,ab->",
+        "a,b->ba",
+        ",->",
+        "abc,acd->bda",
+        "ab,cd->ac",
+        "aab,bc->ac",
+        "ab,bc->aac",
+        "abcd,dfb->caf",
+        "abc->cab",
+        "abc->b",
+        "aa->a",
+        "aa->",
+        "a->aa",
+        "aba->ba",
+    ],
 )
 @pytest.mark.parametrize("dtype", [np.float32, np.int64])
 def test_einsum(tenon, rng, equation, dtype):
@@ -66,6 +86,27 @@ def test_einsum(tenon, rng, equation, dtype):
     terms = equation.split("->")[0].split(",")
     inputs = [whole(rng, *(sizes[label] for label in term), dtype=dtype) for term in terms]
     tenon.check(einsum(equation), *inputs)
+
+
+@pytest.mark.parametrize("batch", range(3))
+def test_random_equations(tenon, batch):
+    rng = np.random.default_rng(batch)
+    sizes = dict(zip("abcdefg", (1, 2, 2, 3, 3, 4, 9), strict=True))
+    equations, operands = [], []
+    for _ in range(40):
+        terms = ["".join(rng.choice(list(sizes), rng.integers(6))) for _ in range(2)]
+        labels = rng.permutation(sorted(set("".join(terms))))
+        equations.append(",".join(terms) + "->" + "".join(labels[: rng.integers(6)]))
+        operands.append([whole(rng, *(sizes[label] for label in term)) for term in terms])
+
+    def function(*inputs):
+        cases = zip(equations, inputs[::2], inputs[1::2], operands, strict=True)
+        return [(einsum(text)(a, b), einsum(text)(a, arrays[1])) for text, a, b, arrays in cases]
+
+    results = tenon.run(function, *(array for pair in operands for array in pair))
+    for text, arrays, pair in zip(equations, operands, results, strict=True):
+        for result in pair:
+            np.testing.assert_array_equal(result, np.einsum(text, *arrays), text, strict=True)
 
 
 @pytest.mark.parametrize(
