@@ -133,14 +133,19 @@ static void stage(DType dtype, Group *parts, int side, ContractionPlan *plan) {
   strided_copy_plan(&layout, &plan->stages[side].copy);
 }
 
+static bool has_scattered_columns(const Group *parts, int side) {
+  return parts[COLUMNS].count > 0 && parts[COLUMNS].axes[0].strides[side] != 1;
+}
+
 static void stage_where_needed(DType dtype, Group *parts, ContractionPlan *plan) {
   // Rows and columns that do not collapse join the batch, as far as it has room.
   int batch_rank =
       parts[BATCH].count + MAX(parts[ROWS].count - 1, 0) + MAX(parts[COLUMNS].count - 1, 0);
   bool is_needed[SIDE_COUNT] = {
       [SIDE_A] = !group_collapses(&parts[SUMMED], SIDE_A),
-      [SIDE_B] = !group_collapses(&parts[SUMMED], SIDE_B),
-      [SIDE_C] = parts[COLUMNS].count > 0 && parts[COLUMNS].axes[0].strides[SIDE_C] != 1,
+      [SIDE_B] = !group_collapses(&parts[SUMMED], SIDE_B) ||
+                 (!dtype_in(dtype, DTYPES_FLOAT) && has_scattered_columns(parts, SIDE_B)),
+      [SIDE_C] = has_scattered_columns(parts, SIDE_C),
   };
   for (int side = 0; side < SIDE_COUNT; side++) {
     if (is_needed[side] || batch_rank > GEMM_MAX_BATCH_RANK) {
@@ -289,7 +294,7 @@ static void run_product(const ContractionPlan *plan, ThreadPool *threads, const 
     gemm_run(&plan->gemm, threads, a, b, product, NULL,
              scratch ? scratch + plan->gemm_scratch_offset : NULL);
   } else {
-    gemm_plain_run(&plan->gemm.shape, plan->conjugates, threads, a, b, product);
+    SIMD_SELECT(plain_gemm)->multiply(&plan->gemm.shape, plan->conjugates, threads, a, b, product);
   }
   if (output->is_used) {
     strided_copy_run(&output->copy, threads, c, product);

@@ -1,7 +1,7 @@
-// Batched matrix products of integers and complex numbers, as plain loops.
+// Batched matrix products of integers and complex numbers, as loops for the compiler to vectorise.
 #include "kernels/gemm_plain.h"
 
-#include <string.h>
+#include "kernels/simd.h"
 
 typedef struct Product Product;
 
@@ -22,12 +22,12 @@ struct Product {
 #define DEFINE_INTEGER_ROW(name, Type)                                                             \
   static void name(const Product *product, size_t a_offset, size_t b_offset, size_t c_offset) {    \
     const GemmShape shape = *product->shape;                                                       \
-    __typeof__(Type) *c = (Type *)product->c + c_offset;                                           \
+    __typeof__(Type) *restrict c = (Type *)product->c + c_offset;                                  \
     for (size_t step = 0; step < shape.depth; step++) {                                            \
       Type a = ((const Type *)product->a)[a_offset + step * shape.a_depth_stride];                 \
       const Type *b = (const Type *)product->b + b_offset + step * shape.b_depth_stride;           \
       for (size_t column = 0; column < shape.columns; column++) {                                  \
-        c[column] += 1U * a * b[column * shape.b_column_stride];                                   \
+        c[column] += 1U * a * b[column];                                                           \
       }                                                                                            \
     }                                                                                              \
   }
@@ -37,15 +37,15 @@ struct Product {
     const GemmShape shape = *product->shape;                                                       \
     Part a_sign = product->conjugates[0] ? -1 : 1;                                                 \
     Part b_sign = product->conjugates[1] ? -1 : 1;                                                 \
-    __typeof__(Part) *c = (Part *)product->c + 2 * c_offset;                                       \
+    __typeof__(Part) *restrict c = (Part *)product->c + 2 * c_offset;                              \
     for (size_t step = 0; step < shape.depth; step++) {                                            \
       const Part *a = (const Part *)product->a + 2 * (a_offset + step * shape.a_depth_stride);     \
       const Part *b = (const Part *)product->b + 2 * (b_offset + step * shape.b_depth_stride);     \
       Part real = a[0];                                                                            \
       Part imaginary = a_sign * a[1];                                                              \
       for (size_t column = 0; column < shape.columns; column++) {                                  \
-        Part b_real = b[2 * column * shape.b_column_stride];                                       \
-        Part b_imaginary = b_sign * b[2 * column * shape.b_column_stride + 1];                     \
+        Part b_real = b[2 * column];                                                               \
+        Part b_imaginary = b_sign * b[2 * column + 1];                                             \
         c[2 * column] += real * b_real - imaginary * b_imaginary;                                  \
         c[2 * column + 1] += real * b_imaginary + imaginary * b_real;                              \
       }                                                                                            \
@@ -87,13 +87,15 @@ static void multiply_rows(void *context, size_t begin, size_t end, int worker) {
   }
 }
 
-void gemm_plain_run(const GemmShape *shape, const bool conjugates[2], ThreadPool *threads,
-                    const void *a, const void *b, void *c) {
+static void multiply(const GemmShape *shape, const bool conjugates[2], ThreadPool *threads,
+                     const void *a, const void *b, void *c) {
   Product product = {shape, conjugates, a, b, c, ROW_LOOPS[shape->dtype]};
   size_t rows = shape->rows;
   for (int axis = 0; axis < shape->batch_rank; axis++) {
     rows *= shape->batch[axis].count;
   }
-  double row_nanoseconds = 0.5 * (double)shape->columns * (double)shape->depth;
+  double row_nanoseconds = 0.1 * (double)shape->columns * (double)shape->depth;
   parallel_for_ranges(threads, rows, row_nanoseconds, multiply_rows, &product);
 }
+
+const PlainGemm SIMD_NAME(plain_gemm) = {multiply};
