@@ -1,8 +1,6 @@
 // Convolutions as products of patches with a packed filter.
 #include "kernels/convolution.h"
 
-#include <stdalign.h>
-
 #include "base/memory.h"
 #include "kernels/patches.h"
 
@@ -12,62 +10,6 @@ enum {
   // A shorter strip wastes more in short tiles than gathering it would cost.
   LEAST_ROWS_IN_PLACE = 16,
 };
-
-// A packed filter is this header, and then the panels of each group.
-typedef struct FilterHeader {
-  alignas(MEMORY_ALIGNMENT) bool must_skip_padding;
-} FilterHeader;
-
-static size_t group_channels(const ConvolutionShape *shape) {
-  return convolution_source_channels(shape) / (size_t)shape->groups;
-}
-
-static Panels filter_panels(const ConvolutionShape *shape) {
-  size_t depth = (size_t)window_taps(&shape->window) * group_channels(shape);
-  size_t columns = convolution_target_channels(shape) / (size_t)shape->groups;
-  return panels_for(shape->dtype, depth, columns);
-}
-
-size_t convolution_packed_size(const ConvolutionShape *shape) {
-  Panels panels = filter_panels(shape);
-  return sizeof(FilterHeader) + (size_t)shape->groups * panels_byte_size(&panels);
-}
-
-// Zeros times a finite number are harmless, so only other filters need care.
-static bool is_finite(const Panels *panels, const char *packed) {
-  size_t count = panels_byte_size(panels) / panels->tiles->element_size;
-  union {
-    float float32;
-    double float64;
-  } square;
-  panels->tiles->dot(packed, packed, 0, 1, count, &square, 1);
-  return panels->tiles->element_size == sizeof(float) ? isfinite(square.float32)
-                                                      : isfinite(square.float64);
-}
-
-void convolution_pack(const ConvolutionShape *shape, const void *filter, ThreadPool *threads,
-                      void *packed) {
-  Panels panels = filter_panels(shape);
-  size_t size = panels.tiles->element_size;
-  size_t channels = group_channels(shape);
-  MatrixView whole = {filter, (size_t)shape->output_channels, 1};
-  FilterHeader *header = packed;
-  header->must_skip_padding = false;
-  for (size_t group = 0; group < (size_t)shape->groups && panels_byte_size(&panels) > 0; group++) {
-    char *target = (char *)(header + 1) + group * panels_byte_size(&panels);
-    if (!shape->is_transposed) {
-      MatrixView part = matrix_view_from(whole, 0, group * panels.columns, size);
-      panels_pack(&panels, part, 0, panels.depth, threads, target);
-      continue;
-    }
-    for (size_t tap = 0; tap < (size_t)window_taps(&shape->window); tap++) {
-      MatrixView part = matrix_view_from(whole, tap * panels.columns, group * channels, size);
-      panels_pack(&panels, (MatrixView){part.data, 1, whole.row_stride},
-                  convolution_packed_tap(shape, tap) * channels, channels, threads, target);
-    }
-    header->must_skip_padding |= !is_finite(&panels, target);
-  }
-}
 
 static bool is_unit(const WindowAxis *axis) {
   return axis->input == 1 && axis->output == 1 && axis->size == 1 && axis->pad_before == 0;
@@ -97,7 +39,7 @@ static size_t gathered_size(const ConvolutionPlan *plan) {
 
 void convolution_plan(const ConvolutionShape *shape, const ThreadPool *threads,
                       ConvolutionPlan *plan) {
-  *plan = (ConvolutionPlan){.shape = *shape, .panels = filter_panels(shape)};
+  *plan = (ConvolutionPlan){.shape = *shape, .panels = convolution_filter_panels(shape)};
   move_unit_axes_first(&plan->shape.window);
   Phase phase = convolution_phase(&plan->shape, 0);
   GemmWork work = {.rows = phase_rows(&phase), .matrix_count = 1, .repeats = (size_t)shape->groups};
@@ -109,8 +51,9 @@ void convolution_plan(const ConvolutionShape *shape, const ThreadPool *threads,
   size_t workers = plan->blocking.task_count > 1 ? (size_t)thread_pool_size(threads) : 1;
   plan->scratch_size = workers * plan->worker_scratch_size;
 
-  plan->uses_winograd = shape->dtype == DTYPE_FLOAT32 && shape->groups == 1 &&
-                        convolution_phase_count(&plan->shape) == 1 &&
+  bool is_plain = shape->groups == 1 && convolution_phase_count(&plan->shape) == 1 &&
+                  window_taps(&phase.window) == window_taps(&shape->window);
+  plan->uses_winograd = shape->dtype == DTYPE_FLOAT32 && is_plain &&
                         winograd_plan(&phase.window, &plan->panels, threads, &plan->winograd);
   if (plan->uses_winograd) {
     plan->scratch_size = MAX(plan->scratch_size, plan->winograd.scratch_size);
@@ -289,7 +232,7 @@ static void convolve_rows(const Convolution *convolution, const Phase *phase, Sp
                           Span panel_range, char *scratch) {
   const ConvolutionPlan *plan = convolution->plan;
   size_t size = plan->panels.tiles->element_size;
-  size_t channels = group_channels(&plan->shape);
+  size_t channels = convolution_group_channels(&plan->shape);
   Patches patches = patches_for(&phase->window, size, channels, plan->blocking.block_depth);
   Strip *strips = (Strip *)(scratch + gathered_size(plan));
   for (size_t group = 0; group < (size_t)plan->shape.groups; group++) {

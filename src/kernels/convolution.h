@@ -4,15 +4,8 @@
 // filter like any other zero, and a transposed one multiplies only pixels that exist.
 #pragma once
 
-#include "kernels/convolution_shape.h"
+#include "kernels/convolution_filter.h"
 #include "kernels/winograd.h"
-
-// A packed filter depends on the dtype, the channels and groups, and the sizes, strides and
-// dilations of the window; not on the batch, the size of the images or their padding. It is
-// aligned to MEMORY_ALIGNMENT.
-size_t convolution_packed_size(const ConvolutionShape *shape);
-void convolution_pack(const ConvolutionShape *shape, const void *filter, ThreadPool *threads,
-                      void *packed);
 
 // Plain data, which any number of callers may run at once.
 typedef struct ConvolutionPlan {

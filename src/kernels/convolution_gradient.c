@@ -8,12 +8,11 @@
 
 enum {
   // The tiles walk down the columns of the gathered patches, so those should fit the L1 cache.
+  BLOCK_ELEMENTS = 8192,
   MOST_BLOCK_ROWS = 288,
+  // Fewer pixels would not repay loading and storing the sums, and more repay nothing further.
   LEAST_BLOCK_PIXELS = 64,
   MOST_BLOCK_PIXELS = 256,
-  BLOCK_ELEMENTS = 8192,
-  // Packing the outputs' gradient pays only if its rows lie further apart than this many bytes.
-  NEAR_STRIDE = 512,
 };
 
 static size_t pixel_count(const ConvolutionShape *shape) {
@@ -116,7 +115,7 @@ static void run_task(void *context, size_t task, int worker) {
       .panel_range = {0, plan->panels.count},
       .is_first = true,
       .b = {gradient->output_gradient + group * plan->panels.columns * size, channels, 1},
-      .reads_b_in_place = channels * size <= NEAR_STRIDE,
+      .reads_b_in_place = channels * size <= GEMM_NEAR_STRIDE,
       .panel_scratch = gathered + gathered_size(plan),
       .c = part == 0 ? gradient->filter_gradient
                      : gradient->partials + (part - 1) * plan->partial_size,

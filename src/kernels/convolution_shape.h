@@ -23,6 +23,11 @@ static inline size_t convolution_target_channels(const ConvolutionShape *shape) 
   return (size_t)(shape->is_transposed ? shape->window.channels : shape->output_channels);
 }
 
+// Of the source.
+static inline size_t convolution_group_channels(const ConvolutionShape *shape) {
+  return convolution_source_channels(shape) / (size_t)shape->groups;
+}
+
 // A plain convolution that makes some of the target's pixels. A forward convolution is one phase.
 // A transposed one has a phase for each position within a stride, which only some taps can reach,
 // so no zeros need to be put between the source's pixels.

@@ -7,8 +7,6 @@ enum {
   // Dot products spare transposing B, which takes as long as multiplying it by a few rows.
   MOST_DOT_ROWS = 4,
   LEAST_DOT_DEPTH = 16,
-  // Rows further apart than this many bytes defeat the prefetcher and crowd into few cache sets.
-  NEAR_STRIDE = 512,
   // Up to this many rows use B so briefly that packing it never pays.
   MOST_ROWS_WITHOUT_PACKING = 12,
   // The hardware can follow this many far-apart rows of B as streams.
@@ -63,7 +61,7 @@ static void plan_operands(GemmPlan *plan) {
   GemmBlocking *blocking = &plan->blocking;
   size_t size = plan->panels.tiles->element_size;
   if (!shape->b_is_packed) {
-    bool is_near = shape->b_depth_stride * size <= NEAR_STRIDE;
+    bool is_near = shape->b_depth_stride * size <= GEMM_NEAR_STRIDE;
     bool is_brief = blocking->block_rows <= MOST_ROWS_WITHOUT_PACKING;
     plan->reads_b_in_place = shape->b_column_stride == 1 && (is_near || is_brief);
     if (plan->reads_b_in_place && !is_near) {
@@ -72,7 +70,7 @@ static void plan_operands(GemmPlan *plan) {
     plan->b_scratch_size =
         ROUND_UP(blocking->block_depth * plan->panels.width * size, MEMORY_ALIGNMENT);
   }
-  if (shape->a_depth_stride * size > NEAR_STRIDE) {
+  if (shape->a_depth_stride * size > GEMM_NEAR_STRIDE) {
     plan->a_scratch_size =
         ROUND_UP(blocking->block_rows * blocking->block_depth * size, MEMORY_ALIGNMENT);
   }

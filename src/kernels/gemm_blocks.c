@@ -4,16 +4,21 @@
 enum {
   // A few rows use each weight so briefly that loading it takes as long as this many multiply it.
   LEAST_COSTED_ROWS = 4,
-  // Smaller tasks would fetch the same operands too many times.
-  MOST_TASKS_PER_THREAD = 4,
+  // Smaller tasks fetch the same operands more often: with 4, EfficientNet-B0 took 4% longer.
+  MOST_TASKS_PER_THREAD = 2,
   // What fetching a row of A or a column of B costs a task, in columns or rows of arithmetic. A is
   // dearer because the previous step has usually left it, split by rows, in the cores' own caches.
   ROW_FETCH_COST = 12,
   COLUMN_FETCH_COST = 6,
   // Whole tiles of either height.
   BLOCK_ROW_STEP = 24,
+  // Whole models run alike with 48 and 96.
   SHORT_BLOCK_ROWS = 48,
+  // Beyond these, a block saves nothing more and only takes more scratch memory.
   MOST_BLOCK_ROWS = 384,
+  MOST_BLOCK_DEPTH = 1024,
+  // Finishing and storing a tile takes about as long as this many steps of depth.
+  STORE_COST = 4,
   // About 2 µs, beside which setting up a block is cheap.
   LEAST_BLOCK_PRODUCTS = 1 << 18,
   // `finish` gets about this many elements at a time, which are still in the L1 cache.
@@ -47,7 +52,7 @@ static void choose_tasks(const Panels *panels, const ThreadPool *threads, GemmBl
   size_t matrix_count = blocking->work.matrix_count;
   double products = (double)(matrix_count * blocking->work.repeats) *
                     (double)MAX(blocking->work.rows, LEAST_COSTED_ROWS) *
-                    (double)(panels->count * panels->width) * (double)(panels->depth + 4);
+                    (double)(panels->count * panels->width) * (double)(panels->depth + STORE_COST);
   size_t tasks = parallel_task_count(threads, gemm_tiles_nanoseconds(panels->tiles, products));
   if (tasks == 1) {
     return;
@@ -68,8 +73,9 @@ GemmBlocking gemm_blocking_choose(const Panels *panels, GemmWork work, const Thr
   choose_tasks(panels, threads, &blocking);
 
   // The cache holds a block of A, a block of a panel, the next one, and what passes through of C.
+  // With these shares, large products run at 97% of the peak on Zen 5.
   size_t cache_elements = cpu_cache_size(2) / panels->tiles->element_size;
-  size_t most_depth = MIN(cache_elements / 8 / panels->width, 1024);
+  size_t most_depth = MIN(cache_elements / 8 / panels->width, MOST_BLOCK_DEPTH);
   blocking.block_depth = even_block_size(panels->depth, most_depth);
   size_t most_rows = cache_elements / 3 / blocking.block_depth;
   // Weights that stay in the cache need no long block to repay fetching them, and short blocks

@@ -7,6 +7,12 @@
 
 #include "kernels/panels.h"
 
+enum {
+  // Rows further apart than this many bytes defeat the prefetcher and crowd into few cache sets, so
+  // they are worth packing.
+  GEMM_NEAR_STRIDE = 512
+};
+
 // Items `begin` to `end` - 1.
 typedef struct Span {
   size_t begin;

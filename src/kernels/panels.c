@@ -10,6 +10,7 @@ enum {
   ROWS_PER_PIECE = 16,
   // A transposed source is read along its columns instead.
   ROWS_PER_TRANSPOSED_PIECE = 1024,
+  // What one core packs into memory that it has touched before.
   BYTES_PER_NANOSECOND = 20,
 };
 

@@ -14,6 +14,7 @@ enum {
   CALL_COST = 100,   // Of one product at one position.
   LEAST_SUMS = 8,    // A register tile with fewer takes as long.
 
+  // Halving or doubling these was no faster on layers of 16 to 512 channels.
   MOST_BLOCK_DEPTH = 128,
   MOST_PIECE_DEPTH = 64,
   LEAST_BLOCK_TILES = 12,

@@ -175,6 +175,13 @@ static void transform_filter(FilterPiece taps, size_t count, size_t row, float *
   }
 }
 
+// Stops the compiler from keeping every address that follows from this one, for which x86 lacks the
+// registers.
+static ALWAYS_INLINE const float *pointer_in_register(const float *pointer) {
+  __asm__("" : "+r"(pointer));
+  return pointer;
+}
+
 // One row of positions, for a group of tiles and a vector of output channels. For each input
 // channel it also prefetches a vector's worth from each of the two places `ahead`.
 static ALWAYS_INLINE void multiply_fused_row(const FusedProduct *product, size_t row, size_t tile,
@@ -189,14 +196,15 @@ static ALWAYS_INLINE void multiply_fused_row(const FusedProduct *product, size_t
   Floats sums[SIDE][FUSED_TILES] = {0};
   for (size_t left = product->channels; left > 0;
        left--, taps += stride, inputs++, next += FLOAT_LANES) {
-    // Stops the compiler from keeping more pointers than x86 has registers.
-    __asm__("" : "+r"(inputs), "+r"(taps));
     Floats halfway[MOST_TAPS];
-    transform_tap_columns((FilterPiece){taps, tap_stride, FUSED_TAPS}, row, halfway);
-    UNROLLED for (size_t position = 0; position < SIDE; position++) {
+    transform_tap_columns((FilterPiece){pointer_in_register(taps), tap_stride, FUSED_TAPS}, row,
+                          halfway);
+    const float *input = inputs;
+    UNROLLED for (size_t position = 0; position < SIDE; position++, input += input_stride) {
+      input = pointer_in_register(input);
       Floats weights = transform_taps(halfway, FUSED_TAPS, position);
       UNROLLED for (size_t index = 0; index < FUSED_TILES; index++) {
-        sums[position][index] += inputs[position * input_stride + index * FUSED_CHANNELS] * weights;
+        sums[position][index] += input[index * FUSED_CHANNELS] * weights;
       }
     }
     __builtin_prefetch(next, 0, 2);

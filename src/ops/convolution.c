@@ -3,7 +3,6 @@
 // TensorFlow's CPU kernels lack some dilations, groups and data formats that its other kernels
 // have. Models are exported with those, so they all work here.
 #include "kernels/convolution.h"
-#include "base/memory.h"
 #include "kernels/convolution_integer.h"
 #include "kernels/packed_matrices.h"
 #include "ops/convolution_geometry.h"

@@ -160,10 +160,10 @@ def test_input_sizes_of_height_and_width(tenon, rng):
 
 @pytest.mark.parametrize(
     ("input_shape", "filter_shape"),
-    [((0, 4, 4, 2), (2, 2, 2, 3)), ((1, 1, 4, 2), (2, 2, 2, 3)), ((1, 4, 4, 2), (2, 2, 2, 0))],
+    [((0, 4, 4, 2), (2, 2, 2, 3)), ((1, 0, 4, 2), (2, 2, 2, 3)), ((1, 4, 4, 2), (2, 2, 2, 0))],
 )
 def test_empty_tensors(tenon, rng, input_shape, filter_shape):
-    function = with_gradients(lambda x, w: tf.nn.conv2d(x, w, 1, "VALID"))
+    function = with_gradients(lambda x, w: tf.nn.conv2d(x, w, 1, "SAME"))
     tenon.check(function, normal(rng, *input_shape), normal(rng, *filter_shape))
 
 

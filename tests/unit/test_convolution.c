@@ -249,6 +249,18 @@ static void test_winograd(void **state) {
   assert_true(runs[WINOGRAD_FUSED] >= 3 || !SIMD_SELECT(winograd_transforms)->multiply_fused);
 }
 
+// Only one plane of the window reaches the target, so the filter does not start with it.
+static void test_transposed_into_one_plane(void **state) {
+  (void)state;
+  Dice dice = {{6}};
+  WindowAxis depth = {
+      .input = 1, .output = 1, .size = 3, .stride = 2, .dilation = 1, .pad_before = 1};
+  WindowAxis side = {
+      .input = 12, .output = 12, .size = 3, .stride = 1, .dilation = 1, .pad_before = 1};
+  Window window = {.batch = 1, .channels = 32, .axes = {depth, side, side}};
+  check(&dice, &(Problem){{DTYPE_FLOAT32, window, 32, 1, true}, INPUT, false}, 0);
+}
+
 static void test_winograd_with_five_taps_and_in_three_dimensions(void **state) {
   (void)state;
   Dice dice = {{5}};
@@ -278,6 +290,7 @@ int main(void) {
       cmocka_unit_test(test_wide_images_read_in_place),
       cmocka_unit_test(test_several_blocks_of_depth),
       cmocka_unit_test(test_winograd),
+      cmocka_unit_test(test_transposed_into_one_plane),
       cmocka_unit_test(test_winograd_with_five_taps_and_in_three_dimensions),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
