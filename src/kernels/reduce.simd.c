@@ -136,21 +136,23 @@ static ALWAYS_INLINE void reduce_columns(Reducer reducer, float *output, const f
   }
 }
 
-// These keep a NaN in `a` only. Setting every bit where `b` is one makes another.
+#define IS_NAN(vector) (~((vector) <= INFINITY))
+
+// The bounding keeps a NaN in `a` only. Setting every bit where `b` is one makes another.
 static ALWAYS_INLINE Floats min_of_Floats(Floats a, Floats b) {
-  return (Floats)((Int32s)floats_at_most(a, b) | (b != b));
+  return (Floats)((Int32s)floats_at_most(a, b) | IS_NAN(b));
 }
 
 static ALWAYS_INLINE Floats max_of_Floats(Floats a, Floats b) {
-  return (Floats)((Int32s)floats_at_least(a, b) | (b != b));
+  return (Floats)((Int32s)floats_at_least(a, b) | IS_NAN(b));
 }
 
 static ALWAYS_INLINE Floats min_of_Doubles(Doubles a, Doubles b) {
-  return floats_select((Int32s)((b < a) | (b != b)), (Floats)b, (Floats)a);
+  return floats_select((Int32s)((b < a) | IS_NAN(b)), (Floats)b, (Floats)a);
 }
 
 static ALWAYS_INLINE Floats max_of_Doubles(Doubles a, Doubles b) {
-  return floats_select((Int32s)((b > a) | (b != b)), (Floats)b, (Floats)a);
+  return floats_select((Int32s)((b > a) | IS_NAN(b)), (Floats)b, (Floats)a);
 }
 
 #define DEFINE_VECTOR_KERNELS(name, Vector, start, expression)                                     \

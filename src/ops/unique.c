@@ -39,21 +39,29 @@ static bool is_nan(const Items *items, size_t element) {
 }
 
 // A NaN equals nothing, so its place stands in for it, which keeps many of them from colliding.
-static uint64_t element_hash(const Items *items, size_t element) {
+static inline uint64_t element_hash(const Items *items, size_t element) {
   if (!items->keys) {
     return text_hash(tensor_get_text(items->tensor, element));
   }
   return is_nan(items, element) ? element : items->keys[element];
 }
 
-static bool elements_equal(const Items *a, size_t in_a, const Items *b, size_t in_b) {
+static inline bool elements_equal(const Items *a, size_t in_a, const Items *b, size_t in_b) {
   if (!a->keys || !b->keys) {
     return text_equal(tensor_get_text(a->tensor, in_a), tensor_get_text(b->tensor, in_b));
   }
   return a->keys[in_a] == b->keys[in_b] && !is_nan(a, in_a);
 }
 
+// Most items are single elements, and the loops below would add a quarter to their cost.
+static bool has_single_elements(const Items *items) {
+  return items->outer * items->inner == 1;
+}
+
 static uint64_t item_hash(const Items *items, size_t item) {
+  if (has_single_elements(items)) {
+    return hash_combine(0, element_hash(items, item));
+  }
   uint64_t hash = 0;
   for (size_t run = 0; run < items->outer; run++) {
     for (size_t offset = 0; offset < items->inner; offset++) {
@@ -64,6 +72,9 @@ static uint64_t item_hash(const Items *items, size_t item) {
 }
 
 static bool items_equal(const Items *a, size_t item_a, const Items *b, size_t item_b) {
+  if (has_single_elements(a)) {
+    return elements_equal(a, item_a, b, item_b);
+  }
   for (size_t run = 0; run < a->outer; run++) {
     for (size_t offset = 0; offset < a->inner; offset++) {
       if (!elements_equal(a, element_of(a, item_a, run, offset), b,
