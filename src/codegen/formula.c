@@ -185,7 +185,9 @@ static Term apply(Parser *parser, Text name, const Term *arguments, int count) {
 }
 
 static char peek(Scope *scope) {
-  scope->next += strspn(scope->next, " ");
+  while (*scope->next == ' ') {
+    scope->next++;
+  }
   return *scope->next;
 }
 

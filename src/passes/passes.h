@@ -35,6 +35,9 @@ Status pass_lower(Region *region, const PassContext *context);
 // Moves scales, shifts, residual sums and clamps into the products that they follow.
 Status pass_absorb_epilogues(Region *region, const PassContext *context);
 
+// Takes BroadcastTo and Fill from before elementwise ops that broadcast by themselves.
+Status pass_skip_broadcasts(Region *region, const PassContext *context);
+
 // Joins elementwise ops and row reductions into generated kernels.
 Status pass_fuse(Region *region, const PassContext *context);
 

@@ -30,6 +30,7 @@ Status passes_optimize(Region *region, const PassContext *context) {
       {pass_canonicalize, true},
       {pass_freeze_variables, true},
       {pass_canonicalize, true},
+      {pass_skip_broadcasts, false},
       {pass_common_subexpressions, false},
       {pass_prune, false},
       {pass_lower, true},

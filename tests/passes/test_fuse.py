@@ -81,6 +81,15 @@ def test_a_path_through_another_op_makes_no_cycle(tenon, rng):
     tenon.check(function, normal(rng, 6, 6))
 
 
+def test_explicit_broadcasts_are_skipped_only_where_that_keeps_the_shape(tenon, rng):
+    def function(x, row):
+        return tf.where(x > 0, x * tf.broadcast_to(row, tf.shape(x)), tf.zeros_like(x))
+
+    arrays = normal(rng, 300, 70), normal(rng, 70)
+    assert tenon.steps(function, *arrays) == [FUSED]
+    tenon.check(lambda x, row: (function(x, row), row + tf.ones_like(x)), *arrays)
+
+
 def test_groups_larger_than_one_program_are_split(tenon, rng):
     def function(*inputs):
         results = [inputs[0]]
