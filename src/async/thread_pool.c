@@ -12,6 +12,7 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
+#include "base/affinity.h"
 #include "base/clock.h"
 #include "base/cpu.h"
 #include "base/cpu_count.h"
@@ -31,6 +32,8 @@ enum {
   // Several tasks for each thread even out their speeds, once tasks are at least this long.
   SMALLEST_SPARE_TASK_NANOSECONDS = 10000,
   MOST_TASKS_PER_THREAD = 8,
+  // Moving a thread takes about 3 µs, which is wasted if it is absent for another reason.
+  NANOSECONDS_BETWEEN_MOVES = 1000000,
 };
 
 typedef struct Worker {
@@ -38,6 +41,8 @@ typedef struct Worker {
   alignas(2 * MEMORY_ALIGNMENT) _Atomic uint64_t share;
   ThreadPool *pool;
   pthread_t thread;
+  atomic_uint loop_joined;
+  int64_t last_moved;
 } Worker;
 
 struct ThreadPool {
@@ -73,10 +78,35 @@ static bool claim_task(Worker *owner, bool from_front, size_t *task) {
   }
 }
 
+// Some schedulers, in virtual machines above all, put a thread on the processor of the one that
+// woke it and leave it there, though another is idle. It then never gets to help.
+static void fetch_if_absent(ThreadPool *pool, Worker *worker) {
+  if (worker - pool->workers >= pool->started ||
+      atomic_load_explicit(&worker->loop_joined, memory_order_relaxed) ==
+          atomic_load_explicit(&pool->loop_number, memory_order_relaxed)) {
+    return;
+  }
+  int64_t now = clock_nanoseconds();
+  if (now - worker->last_moved < NANOSECONDS_BETWEEN_MOVES) {
+    return;
+  }
+  worker->last_moved = now;
+  if (pool->process == getpid()) {
+    affinity_move_away(worker->thread);
+  } else {
+    // The threads stayed behind in the parent of this process.
+    atomic_store(&pool->sleepers, 0);
+    pool->started = 0;
+  }
+}
+
 static void run_tasks(ThreadPool *pool, int worker) {
   size_t finished = 0;
   for (int distance = 0; distance < pool->size; distance++) {
     Worker *owner = &pool->workers[(worker + distance) % pool->size];
+    if (worker == 0 && distance > 0) {
+      fetch_if_absent(pool, owner);
+    }
     size_t task = 0;
     while (claim_task(owner, distance == 0, &task)) {
       pool->task(pool->context, pool->first_task + task, worker);
@@ -129,6 +159,7 @@ static void *work(void *argument) {
   cpu_enter_kernel_float_mode();
   unsigned seen = atomic_load(&pool->loop_number);
   while (!atomic_load(&pool->is_stopping)) {
+    atomic_store_explicit(&worker->loop_joined, seen, memory_order_relaxed);
     run_tasks(pool, (int)(worker - pool->workers));
     seen = wait_for_loop_after(pool, seen);
   }
@@ -148,21 +179,15 @@ static void start_threads(ThreadPool *pool) {
     if (pthread_create(&worker->thread, NULL, work, worker) != 0) {
       break;
     }
+    affinity_move_away(worker->thread);
   }
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 static void announce(ThreadPool *pool) {
   atomic_fetch_add(&pool->loop_number, 1);
-  if (atomic_load(&pool->sleepers) == 0) {
-    return;
-  }
-  if (pool->process == getpid()) {
+  if (atomic_load(&pool->sleepers) > 0) {
     futex_wake_all(&pool->loop_number);
-  } else {
-    // The sleepers stayed behind in the parent of this process.
-    atomic_store(&pool->sleepers, 0);
-    pool->started = 0;
   }
 }
 
