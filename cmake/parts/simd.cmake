@@ -13,6 +13,9 @@ endfunction()
 set(simd_options -ffp-contract=fast -fno-trapping-math)
 if(NOT TENON_SANITIZE)
   list(APPEND simd_options -O3)
+elseif(CMAKE_C_COMPILER_ID MATCHES Clang)
+  # A sanitizer's checks keep loops from being vectorised, whatever their pragmas ask.
+  list(APPEND simd_options -Wno-pass-failed)
 endif()
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "${simd_options}")
 
