@@ -99,15 +99,17 @@ static void add_gathered(Pass *pass, PatchLine line, WindowRange x) {
   size_t offset = target_offset(pass->phase, &line, x.begin);
   SIMD_SELECT(patch_gathering)
       ->gather(&pass->patches, &pass->block, &line, pass->source, pass->gathered, depth);
-  Strip *last = pass->follows_gathered ? &pass->strips[pass->product.strip_count - 1] : NULL;
-  if (last && last->c_offset + last->rows * pass->product.c_row_stride == offset) {
-    last->rows += rows;
+  Strip *next = pass->strips + pass->product.strip_count;
+  if (pass->follows_gathered &&
+      next[-1].c_offset + next[-1].rows * pass->product.c_row_stride == offset) {
+    next[-1].rows += rows;
   } else {
-    pass->strips[pass->product.strip_count++] = (Strip){.a = pass->gathered,
-                                                        .rows = rows,
-                                                        .row_stride = depth,
-                                                        .depth_stride = 1,
-                                                        .c_offset = offset};
+    pass->product.strip_count++;
+    *next = (Strip){.a = pass->gathered,
+                    .rows = rows,
+                    .row_stride = depth,
+                    .depth_stride = 1,
+                    .c_offset = offset};
   }
   pass->gathered += rows * depth * pass->patches.element_size;
   pass->follows_gathered = true;

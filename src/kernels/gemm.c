@@ -59,7 +59,7 @@ static bool suits_dots(const GemmShape *shape) {
 static void plan_operands(GemmPlan *plan) {
   const GemmShape *shape = &plan->shape;
   GemmBlocking *blocking = &plan->blocking;
-  size_t size = plan->panels.tiles->element_size;
+  size_t size = dtype_size(shape->dtype);
   if (!shape->b_is_packed) {
     bool is_near = shape->b_depth_stride * size <= GEMM_NEAR_STRIDE;
     bool is_brief = blocking->block_rows <= MOST_ROWS_WITHOUT_PACKING;

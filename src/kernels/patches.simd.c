@@ -63,7 +63,7 @@ static void gather_run(const Patches *patches, const RunCopy *copy, WindowRange 
     gather_edge(patches, copy, inside.begin, target);
     target += copy->target_stride;
   }
-  if (inside.begin < inside.end) {
+  if (copy->source && inside.begin < inside.end) {
     size_t pixel_size = (size_t)patches->window->channels * patches->element_size;
     size_t first = (size_t)window_position(axis, inside.begin, copy->tap);
     copy_runs(target, copy->target_stride, copy->source + first * pixel_size + copy->within.begin,

@@ -160,11 +160,18 @@ def test_input_sizes_of_height_and_width(tenon, rng):
 
 @pytest.mark.parametrize(
     ("input_shape", "filter_shape"),
-    [((0, 4, 4, 2), (2, 2, 2, 3)), ((1, 0, 4, 2), (2, 2, 2, 3)), ((1, 4, 4, 2), (2, 2, 2, 0))],
+    [((0, 4, 4, 2), (2, 2, 2, 3)), ((1, 4, 4, 2), (2, 2, 2, 0))],
 )
 def test_empty_tensors(tenon, rng, input_shape, filter_shape):
     function = with_gradients(lambda x, w: tf.nn.conv2d(x, w, 1, "SAME"))
     tenon.check(function, normal(rng, *input_shape), normal(rng, *filter_shape))
+
+
+def test_images_without_pixels_give_a_zero_filter_gradient(tenon, rng):
+    """TensorFlow leaves this gradient uninitialised, so it cannot judge."""
+    function = with_gradients(lambda x, w: tf.nn.conv2d(x, w, 1, "SAME"))
+    _, (_, gradient) = tenon.run(function, normal(rng, 1, 0, 4, 2), normal(rng, 2, 2, 2, 3))
+    np.testing.assert_array_equal(gradient, np.zeros((2, 2, 2, 3)))
 
 
 def test_an_empty_input_with_padding(tenon, rng):

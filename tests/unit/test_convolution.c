@@ -101,9 +101,9 @@ static Tensor convolve_plainly(const Problem *problem, const Tensor tensors[3],
     }
   }
   size_t columns = convolution_target_channels(&problem->shape);
-  for (size_t index = 0; index < tensor_element_count(&result); index++) {
-    tensor_set_real(&result, index,
-                    reference_epilogue(epilogue, sums[index], index % columns, index));
+  for (size_t index = 0, column = 0; index < tensor_element_count(&result); index++) {
+    tensor_set_real(&result, index, reference_epilogue(epilogue, sums[index], column, index));
+    column = column + 1 < columns ? column + 1 : 0;
   }
   memory_free(sums);
   return result;
