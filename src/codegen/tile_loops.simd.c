@@ -236,8 +236,6 @@ CASTS_TO_FLOAT(float)
 CASTS_TO_FLOAT(double)
 UNARY(float_to_double, double, float, x)
 UNARY(double_to_float, float, double, x)
-UNARY(float16_widen, float, uint16_t, float16_to_float(x))
-UNARY(float16_narrow, uint16_t, float, float16_from_float(x))
 UNARY(bfloat16_widen, float, uint16_t, bfloat16_to_float(x))
 UNARY(bfloat16_narrow, uint16_t, float, bfloat16_from_float(x))
 UNARY(bool_to_32, uint32_t, uint8_t, x != 0)
@@ -254,6 +252,36 @@ UNARY(narrow_to_8, uint8_t, uint32_t, x)
 UNARY(narrow_to_16, uint16_t, uint32_t, x)
 UNARY(narrow_to_32, uint32_t, uint64_t, x)
 UNARY(keep_64, uint64_t, uint64_t, x)
+
+// The compiler does not find the instructions for float16 by itself.
+static void float16_widen(void *results, const void *xs, UNUSED const void *ys,
+                          UNUSED const void *zs, size_t count) {
+  size_t i = 0;
+#ifdef __F16C__
+  for (; i + 8 <= count; i += 8) {
+    __m128i halves = _mm_loadu_si128((const void *)((const uint16_t *)xs + i));
+    _mm256_storeu_ps((float *)results + i, _mm256_cvtph_ps(halves));
+  }
+#endif
+  for (; i < count; i++) {
+    ((float *)results)[i] = float16_to_float(((const uint16_t *)xs)[i]);
+  }
+}
+
+static void float16_narrow(void *results, const void *xs, UNUSED const void *ys,
+                           UNUSED const void *zs, size_t count) {
+  size_t i = 0;
+#ifdef __F16C__
+  for (; i + 8 <= count; i += 8) {
+    __m256 floats = _mm256_loadu_ps((const float *)xs + i);
+    _mm_storeu_si128((void *)((uint16_t *)results + i),
+                     _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+  }
+#endif
+  for (; i < count; i++) {
+    ((uint16_t *)results)[i] = float16_from_float(((const float *)xs)[i]);
+  }
+}
 
 static TileLoop *find_cast(DType source, DType target) {
   static const struct {

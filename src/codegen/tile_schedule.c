@@ -2,6 +2,11 @@
 #include "codegen/tile_schedule.h"
 
 #include "base/memory.h"
+#include "codegen/tile_evaluator.h"
+
+enum {
+  ROWS_THAT_KEEP_THREADS_BUSY = 8
+};
 
 static bool dims_coincide_from(const Shape *a, const Shape *b, int first_back) {
   for (int back = first_back; back < MAX(a->rank, b->rank); back++) {
@@ -81,7 +86,8 @@ static bool stage_precedes(const ScheduledStage *a, const ScheduledStage *b) {
 static bool fits_rows_of(const Schedule *schedule, NodeId id, int stage) {
   const KernelNode *node = &schedule->nodes[id].node;
   const Shape *shape = &schedule->shapes[id];
-  if (dim_from_end(shape, 0) != 1 || !dims_coincide_from(shape, schedule->stages[stage].shape, 1)) {
+  if (schedule->stages[stage].stands_alone || dim_from_end(shape, 0) != 1 ||
+      !dims_coincide_from(shape, schedule->stages[stage].shape, 1)) {
     return false;
   }
   for (int i = 0; i < node->operand_count; i++) {
@@ -110,18 +116,23 @@ static int find_row_stage(const Schedule *schedule, NodeId id) {
 
 static int find_or_add_stage(Schedule *schedule, const KernelNode *node, const Shape *shape) {
   ScheduledStage wanted = {.shape = shape, .element_count = shape_element_count(shape)};
+  int64_t row_length = dim_from_end(shape, 0);
+  wanted.stands_alone = node->primitive == PRIMITIVE_REDUCE && row_length > TILE_LONG_ROW &&
+                        wanted.element_count / row_length < ROWS_THAT_KEEP_THREADS_BUSY;
   for (int i = 0; i < node->operand_count; i++) {
     int index = schedule->nodes[node->operands[i]].stage;
     if (index != NO_STAGE) {
       const ScheduledStage *source = &schedule->stages[index];
       bool must_wait =
           source->element_count >= wanted.element_count && !shapes_coincide(source->shape, shape);
-      wanted.depth = MAX(wanted.depth, source->depth + must_wait);
+      wanted.depth = MAX(
+          wanted.depth, source->depth + (must_wait || source->stands_alone || wanted.stands_alone));
     }
   }
   for (int index = 0; index < schedule->stage_count; index++) {
     const ScheduledStage *stage = &schedule->stages[index];
-    if (stage->depth == wanted.depth && shapes_coincide(stage->shape, shape)) {
+    if (stage->depth == wanted.depth && stage->stands_alone == wanted.stands_alone &&
+        shapes_coincide(stage->shape, shape)) {
       return index;
     }
   }

@@ -24,6 +24,9 @@ typedef struct ScheduledStage {
   // that are not smaller.
   int depth;
   bool has_reduction;
+  // It holds nothing but reductions of a few long rows, so that the work around them can be cut
+  // into small tiles.
+  bool stands_alone;
 } ScheduledStage;
 
 typedef struct Schedule {

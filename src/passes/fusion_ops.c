@@ -4,12 +4,6 @@
 #include "kernels/reduce.h"
 #include "ops/elementwise.h"
 
-// A generated kernel gives each row to one thread, and keeps a few copies of it. Beyond this
-// length they leave the second cache, and the reduction's own kernel does better.
-enum {
-  LONGEST_FUSED_ROW = 64 << 10
-};
-
 static bool find_reduction(const Op *op, Reduction *reduction) {
   *reduction = op_is(op, "Max") ? REDUCE_MAX : op_is(op, "Min") ? REDUCE_MIN : REDUCE_SUM;
   return *reduction != REDUCE_SUM || op_is(op, "Sum") || op_is(op, "Mean");
@@ -31,7 +25,8 @@ static bool is_row_reduction(const Op *op) {
   if (!shape_has_rank(&input->shape)) {
     return axis == -1;
   }
-  return last >= 0 && (axis == -1 || axis == last) && input->shape.dims[last] <= LONGEST_FUSED_ROW;
+  // A reduction's own kernel can share one long row among threads.
+  return last >= 0 && (axis == -1 || axis == last) && input->shape.dims[last] <= TILE_LONG_ROW;
 }
 
 static bool appends_unit_axis(const Op *op) {

@@ -39,7 +39,9 @@ def test_a_pattern_is_one_step(tenon, rng, function):
     assert tenon.steps(function, normal(rng, 6, 20), normal(rng, 20)) == [FUSED]
 
 
-@pytest.mark.parametrize("shape", [(1, 10), (700, 3), (5, 1), (2, 33, 130), (3, 9000), (0, 4)])
+@pytest.mark.parametrize(
+    "shape", [(1, 10), (700, 3), (5, 1), (2, 33, 130), (3, 9000), (2, 70000), (0, 4)]
+)
 def test_rows_of_any_length(tenon, rng, shape):
     arrays = normal(rng, *shape), normal(rng, shape[-1])
     tenon.check(lambda x, gain: [function(x, gain) for function in PATTERNS], *arrays, rtol=1e-4)
