@@ -56,7 +56,7 @@ static void choose_split(TileLayout *layout, bool keeps_rows_whole, size_t capac
   int last = layout->rank - 1;
   if (layout->dims[last] > capacity && !keeps_rows_whole) {
     // Pieces of even size leave no sliver, and whole cache lines keep them aligned.
-    size_t pieces = DIVIDE_UP(layout->dims[last], capacity);
+    size_t pieces = (layout->dims[last] - 1) / capacity + 1;
     layout->split = last;
     layout->chunk = ROUND_UP(DIVIDE_UP(layout->dims[last], pieces), MEMORY_ALIGNMENT);
     return;
@@ -77,7 +77,7 @@ void tile_layout_make(const Schedule *schedule, int stage, size_t capacity, Tile
                       Tiling *tiling) {
   collapse_axes(schedule, stage, layout);
   bool has_reduction = schedule->stages[stage].has_reduction;
-  choose_split(layout, has_reduction, capacity);
+  choose_split(layout, has_reduction, MAX(capacity, 1));
   int split = layout->split;
   int last = layout->rank - 1;
   tiling->grid_rank = split + 1;

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "codegen/tile_instructions.h"
 #include "codegen/tile_layout.h"
+#include "codegen/tile_slots.h"
 
 enum {
   NO_PLACE = -1,
@@ -15,8 +16,9 @@ enum {
   TILE_BYTES = 4096,
   // A lone loop has no slots to keep in the cache.
   LONE_LOOP_TILE_BYTES = 16384,
-  // Below this many columns, writing a broadcast operand out beats a call for each row.
-  SHORTEST_ROW_WORTH_A_CALL = 64,
+  // Below this many columns, writing a broadcast operand out beats a call for each row: by 40% at
+  // 32 columns and 5% at 100, where at 128 it loses by 6%.
+  SHORTEST_ROW_WORTH_A_CALL = 128,
   // An expansion that all tiles share costs little beside this many of them.
   TILES_THAT_REPAY_SETUP = 4,
   // Fetching ahead took a third off the chain above, but cost 10% on a softmax whose arrays were
@@ -147,7 +149,8 @@ static void choose_loop(const StagePlanner *planner, const Instruction *instruct
     }
   }
   for (int i = 0; i <= last; i++) {
-    if (is_scalar_access(accesses[i]) && !(scalars >> (last - i) & 1)) {
+    int flag = i == last ? SCALAR_LAST : i == last - 1 ? SCALAR_BEFORE_LAST : 0;
+    if (is_scalar_access(accesses[i]) && !(scalars & flag)) {
       accesses[i] = ACCESS_CONTIGUOUS;
     }
   }
@@ -210,80 +213,20 @@ static Status add_step(StagePlanner *planner, const Instruction *instruction) {
   return OK;
 }
 
-// Slots are handed out like registers. The one freed last is the likeliest to be in the cache.
-typedef struct SlotPool {
-  size_t slot_size;
-  size_t used_bytes;
-  int free_count;
-  size_t free_offsets[TILE_MAX_PLACES];
-  int last_reader[TILE_MAX_PLACES];
-} SlotPool;
-
-static size_t take_slot(SlotPool *pool) {
-  if (pool->free_count > 0) {
-    return pool->free_offsets[--pool->free_count];
-  }
-  pool->used_bytes += pool->slot_size;
-  return pool->used_bytes - pool->slot_size;
-}
-
-static void free_operands(const StagePlanner *planner, SlotPool *pool, int index,
-                          bool only_overwritable) {
-  const TileStep *step = &planner->steps[index];
-  const TilePlace *result = &planner->places[step->result];
-  for (int i = 0; i < KERNEL_MAX_OPERANDS; i++) {
-    const TilePlace *operand = &planner->places[step->operands[i]];
-    bool is_overwritable = (step->kind == STEP_LOOP || step->kind == STEP_LOOP_BY_ROWS) &&
-                           operand->element_size == result->element_size &&
-                           operand->row_stride == result->row_stride;
-    if (operand->base == BASE_SLOTS && pool->last_reader[step->operands[i]] == index &&
-        (is_overwritable || !only_overwritable)) {
-      pool->free_offsets[pool->free_count++] = operand->offset;
-      pool->last_reader[step->operands[i]] = -1;
-    }
-  }
-}
-
-static void allocate_slots(StagePlanner *planner, size_t element_size) {
-  const Tiling *tiling = &planner->stage->tiling;
-  SlotPool pool;
-  // The extra line takes an expansion's overrun, and keeps slots out of each other's cache sets.
-  pool.slot_size =
-      ROUND_UP(tiling->rows * MAX(tiling->columns, 1) * element_size, MEMORY_ALIGNMENT) +
-      MEMORY_ALIGNMENT;
-  pool.used_bytes = 0;
-  pool.free_count = 0;
-  for (int index = 0; index < planner->step_count; index++) {
-    for (int i = 0; i < KERNEL_MAX_OPERANDS; i++) {
-      pool.last_reader[planner->steps[index].operands[i]] = index;
-    }
-  }
-  for (int index = 0; index < planner->setup_count; index++) {
-    planner->places[planner->setup[index].result].offset = take_slot(&pool);
-    pool.last_reader[planner->setup[index].result] = -1;
-  }
-  for (int index = 0; index < planner->step_count; index++) {
-    TilePlace *result = &planner->places[planner->steps[index].result];
-    free_operands(planner, &pool, index, true);
-    if (result->base == BASE_SLOTS) {
-      result->offset = take_slot(&pool);
-    }
-    free_operands(planner, &pool, index, false);
-  }
-  planner->plan->slot_bytes = MAX(planner->plan->slot_bytes, pool.used_bytes);
-}
-
-static Status store_stage(StagePlanner *planner) {
+static Status store_stage(StagePlanner *planner, size_t largest_element) {
   TileStage *stage = planner->stage;
   stage->setup_count = planner->setup_count;
   stage->step_count = planner->setup_count + planner->step_count;
-  stage->places =
+  TilePlace *places =
       arena_copy(planner->arena, planner->places, (size_t)stage->place_count, sizeof(TilePlace));
   TileStep *steps = arena_new_array(planner->arena, TileStep, stage->step_count);
   TRY(arena_status(planner->arena));
   memcpy(steps, planner->setup, (size_t)planner->setup_count * sizeof *steps);
   memcpy(steps + planner->setup_count, planner->steps, (size_t)planner->step_count * sizeof *steps);
   stage->steps = steps;
+  stage->places = places;
+  size_t slot_bytes = tile_slots_allocate(stage, places, largest_element);
+  planner->plan->slot_bytes = MAX(planner->plan->slot_bytes, slot_bytes);
   return OK;
 }
 
@@ -361,8 +304,7 @@ static Status plan_stage(StagePlanner *planner, int index) {
   for (int i = 0; i < count; i++) {
     TRY(add_step(planner, &instructions[i]));
   }
-  allocate_slots(planner, cost.largest_element);
-  TRY(store_stage(planner));
+  TRY(store_stage(planner, cost.largest_element));
   return list_streams(planner);
 }
 

@@ -72,7 +72,7 @@ double special_spence(double x) {
 // The cosine integral is the real part, and the sine integral the imaginary one.
 static double complex fresnel(double x) {
   double size = fabs(x);
-  double complex phase = CMPLX(0, M_PI_2 * x * x);
+  double complex phase = M_PI_2 * x * x * I;
   if (size < 2) {
     double complex term = 1;
     double complex sum = 1;
@@ -86,14 +86,14 @@ static double complex fresnel(double x) {
   double complex tail = 0;
   if (!(size > 36974)) {
     // Laplace's continued fraction for erfc(z).
-    double complex z = CMPLX(size, -size) / M_2_SQRTPI;
+    double complex z = size / M_2_SQRTPI * (1 - I);
     double complex denominator = z;
     for (int k = 80; k > 0; k--) {
       denominator = z + 0.5 * k / denominator;
     }
     tail = 0.5 * M_2_SQRTPI * cexp(phase) / denominator;
   }
-  return copysign(0.5, x) * CMPLX(1, 1) * (1 - tail);
+  return copysign(0.5, x) * (1 + I) * (1 - tail);
 }
 
 double special_fresnel_cos(double x) {

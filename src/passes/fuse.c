@@ -14,6 +14,8 @@ typedef struct Fusion {
   Value *inputs[KERNEL_MAX_INPUTS];
   NodeId input_nodes[KERNEL_MAX_INPUTS];
   Value *outputs[KERNEL_MAX_OUTPUTS];
+  int input_count;
+  int output_count;
   bool has_reduction;
 } Fusion;
 
@@ -24,13 +26,13 @@ static bool is_inside(const Fusion *fusion, const Op *op) {
 
 static NodeId find_or_add_input(Fusion *fusion, Value *value, bool is_per_row) {
   KernelProgram *program = &fusion->fused->program;
-  int count = program->input_count;
+  int count = fusion->input_count;
   for (int i = 0; i < count; i++) {
     if (fusion->inputs[i] == value && (program->per_row_inputs >> i & 1) == is_per_row) {
       return fusion->input_nodes[i];
     }
   }
-  fusion->inputs[count] = value;
+  fusion->inputs[fusion->input_count++] = value;
   fusion->input_nodes[count] = kernel_add_input(program, value->fact.dtype, is_per_row);
   return fusion->input_nodes[count];
 }
@@ -57,7 +59,7 @@ static Status build_program(Fusion *fusion) {
     TRY(fusion_build_op(program, member->op, member->role, operands, &member->node));
     fusion->has_reduction |= member->role == ROLE_ROW_REDUCTION;
     if (member->outside_use_count > 0) {
-      fusion->outputs[program->output_count] = &member->op->results[0];
+      fusion->outputs[fusion->output_count++] = &member->op->results[0];
       kernel_add_output(program, member->node, member->is_per_row);
     }
   }
@@ -66,8 +68,7 @@ static Status build_program(Fusion *fusion) {
 
 // The op whose result the group only maps to other numbers, if that op can do so itself.
 static Op *product_to_finish(const Fusion *fusion) {
-  const KernelProgram *program = &fusion->fused->program;
-  if (program->input_count != 1 || program->output_count != 1 || fusion->has_reduction ||
+  if (fusion->input_count != 1 || fusion->output_count != 1 || fusion->has_reduction ||
       fusion->outputs[0]->fact.dtype != DTYPE_FLOAT32) {
     return NULL;
   }
@@ -103,19 +104,18 @@ static Status attach_finish(Op *product, FusedProgram *fused, const Epilogue *fi
 }
 
 static Status build_fused_op(const Fusion *fusion, const PassContext *context) {
-  const KernelProgram *program = &fusion->fused->program;
   Builder builder = builder_before(fusion->group->last->op, context->host);
-  Attr *dtypes = arena_new_array(builder_arena(&builder), Attr, program->output_count);
+  Attr *dtypes = arena_new_array(builder_arena(&builder), Attr, fusion->output_count);
   TRY(arena_status(builder_arena(&builder)));
-  for (int i = 0; i < program->output_count; i++) {
+  for (int i = 0; i < fusion->output_count; i++) {
     dtypes[i] = attr_dtype(fusion->outputs[i]->fact.dtype);
   }
-  Attr dtype_list = {.kind = ATTR_LIST, .list = {dtypes, (size_t)program->output_count}};
-  Op *op = build_op(&builder, "tenon.fused", (Values){fusion->inputs, program->input_count},
+  Attr dtype_list = {.kind = ATTR_LIST, .list = {dtypes, (size_t)fusion->output_count}};
+  Op *op = build_op(&builder, "tenon.fused", (Values){fusion->inputs, fusion->input_count},
                     ATTRS({"Tout", dtype_list}, {"program", attr_object(&fusion->fused->object)}));
   TRY(builder.status);
   op->note.pointer = NULL;
-  for (int i = 0; i < program->output_count; i++) {
+  for (int i = 0; i < fusion->output_count; i++) {
     // Later ops know the old results' symbols.
     if (op->is_verified) {
       op->results[i].fact.shape = fusion->outputs[i]->fact.shape;
@@ -135,12 +135,12 @@ static Status replace_group(Fusion *fusion, const PassContext *context) {
   if (product && finishing.finish) {
     TRY(attach_finish(product, fusion->fused, &finishing));
     value_replace_uses(fusion->outputs[0], fusion->inputs[0]);
-  } else if (fusion->group->first != fusion->group->last && fusion->fused->program.output_count) {
+  } else if (fusion->group->first != fusion->group->last && fusion->output_count > 0) {
     TRY(build_fused_op(fusion, context));
   } else {
     return OK;
   }
-  // The members' operands may now be results of the new op, which stands after most of them.
+  // Members use each other's results, and only an op without uses can be erased.
   for (FusionMember *member = fusion->group->first; member; member = member->next) {
     for (int i = 0; i < member->op->operand_count; i++) {
       op_set_operand(member->op, i, NULL);

@@ -92,6 +92,10 @@ def test_explicit_broadcasts_are_skipped_only_where_that_keeps_the_shape(tenon, 
     tenon.check(lambda x, row: (function(x, row), row + tf.ones_like(x)), *arrays)
 
 
+def test_arrays_larger_than_the_caches(tenon, rng):
+    tenon.check(two_outputs, *normal(rng, 2, 1_000_003), rtol=1e-4)
+
+
 def test_groups_larger_than_one_program_are_split(tenon, rng):
     def function(*inputs):
         results = [inputs[0]]
