@@ -2,9 +2,9 @@
 #include "formats/attr_value.h"
 
 #include "base/vector.h"
-#include "formats/tensor_proto.h"
 #include "proto/wire.h"
 #include "tensor/half.h"
+#include "tensor/tensor_proto.h"
 
 enum {
   VALUE_LIST = 1,

@@ -2,10 +2,10 @@
 #include "formats/bundle.h"
 #include "formats/foreign_file.h"
 #include "formats/sorted_table.h"
-#include "formats/tensor_proto.h"
 #include "proto/checkpoint.pb-c.h"
 #include "proto/message.h"
 #include "proto/wire.h"
+#include "tensor/tensor_proto.h"
 
 static Status parse_header(Bundle *bundle, Text table) {
   TRY(sorted_table_read(bundle->arena, table, &bundle->entries));

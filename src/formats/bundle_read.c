@@ -8,8 +8,8 @@
 #include "base/vector.h"
 #include "formats/bundle.h"
 #include "formats/crc32c.h"
-#include "formats/tensor_proto.h"
 #include "proto/wire.h"
+#include "tensor/tensor_proto.h"
 
 // The times are for ResNet-50's 205 MB, which two threads read in 13.2 ms at best.
 enum {

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "formats/node.h"
-#include "formats/tensor_proto.h"
 #include "proto/message.h"
+#include "tensor/tensor_proto.h"
 
 // The inputs or the outputs of one signature.
 typedef struct TensorList {

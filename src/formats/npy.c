@@ -7,8 +7,8 @@
 
 #include "base/checked.h"
 #include "formats/foreign_file.h"
-#include "formats/tensor_proto.h"
 #include "kernels/strided_copy.h"
+#include "tensor/tensor_proto.h"
 
 #define NPY_MARK "\x93NUMPY"
 

@@ -2,8 +2,8 @@
 #include "formats/op_def.h"
 
 #include "formats/attr_value.h"
-#include "formats/tensor_proto.h"
 #include "proto/wire.h"
+#include "tensor/tensor_proto.h"
 
 enum {
   OP_NAME = 1,

@@ -1,5 +1,5 @@
 // TensorShapeProto and TensorProto.
-#include "formats/tensor_proto.h"
+#include "tensor/tensor_proto.h"
 
 #include <string.h>
 
@@ -72,7 +72,10 @@ Text shape_proto_encode(Arena *arena, const Shape *shape) {
   }
   for (int axis = 0; axis < shape->rank; axis++) {
     TextBuilder dim = {.arena = arena};
-    wire_append_number(&dim, DIM_SIZE, WIRE_VARINT, (uint64_t)MAX(shape->dims[axis], DIM_UNKNOWN));
+    int64_t size = MAX(shape->dims[axis], DIM_UNKNOWN);
+    if (size != 0) {
+      wire_append_number(&dim, DIM_SIZE, WIRE_VARINT, (uint64_t)size);
+    }
     wire_append_bytes(&message, SHAPE_DIM, wire_built(&dim));
   }
   return wire_built(&message);
@@ -235,4 +238,34 @@ Status tensor_proto_decode(Text tensor_proto, Tensor *tensor) {
     tensor_release(tensor);
   }
   return status;
+}
+
+static Text encode_content(Arena *arena, const Tensor *tensor) {
+  if (tensor->dtype != DTYPE_STRING) {
+    return (Text){tensor->data, tensor_byte_size(tensor)};
+  }
+  TextBuilder content = {.arena = arena};
+  size_t count = tensor_element_count(tensor);
+  for (size_t i = 0; i < count; i++) {
+    wire_append_varint(&content, tensor_get_text(tensor, i).size);
+  }
+  for (size_t i = 0; i < count; i++) {
+    text_append(&content, tensor_get_text(tensor, i));
+  }
+  return wire_built(&content);
+}
+
+Text tensor_proto_encode(Arena *arena, const Tensor *tensor, bool lists_strings) {
+  TextBuilder message = {.arena = arena};
+  wire_append_number(&message, TENSOR_DTYPE, WIRE_VARINT, tensor->dtype);
+  wire_append_bytes(&message, TENSOR_SHAPE, shape_proto_encode(arena, &tensor->shape));
+  size_t count = tensor_element_count(tensor);
+  if (tensor->dtype == DTYPE_STRING && lists_strings) {
+    for (size_t i = 0; i < count; i++) {
+      wire_append_bytes(&message, TENSOR_STRINGS, tensor_get_text(tensor, i));
+    }
+  } else if (count > 0) {
+    wire_append_bytes(&message, TENSOR_CONTENT, encode_content(arena, tensor));
+  }
+  return wire_built(&message);
 }

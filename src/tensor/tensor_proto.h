@@ -17,6 +17,10 @@ Status tensor_proto_decode_type(Text tensor_proto, Tensor *tensor);
 // UNIMPLEMENTED for resources, variants and dtypes that Tenon lacks.
 Status tensor_proto_decode(Text tensor_proto, Tensor *tensor);
 
+// TensorFlow's very bytes, for any dtype but resources and variants. Strings get a field each if
+// `lists_strings`, and otherwise share one. Running out of memory shows in the arena.
+Text tensor_proto_encode(Arena *arena, const Tensor *tensor, bool lists_strings);
+
 // Files may spell true as any byte but zero, and C may not. Does nothing to other dtypes.
 void tensor_normalize_booleans(Tensor *tensor);
 
