@@ -160,10 +160,14 @@ Region *build_region_copy(Builder *builder, Region *source) {
   }
   for (int i = 0; i < source->argument_count; i++) {
     copy->arguments[i].fact.dtype = source->arguments[i].fact.dtype;
+    value_declare(&copy->arguments[i], source->arguments[i].type);
     arguments[i] = &copy->arguments[i];
   }
   Builder inner = {.region = copy, .location = builder->location, .host = builder->host};
-  build_return(&inner, build_inline(&inner, source, (Values){arguments, source->argument_count}));
+  if (source->last) {
+    Values returned = build_inline(&inner, source, (Values){arguments, source->argument_count});
+    build_clone(&inner, source->last, returned);
+  }
   return builder_check(builder, inner.status) ? copy : NULL;
 }
 
@@ -178,11 +182,13 @@ Op *build_clone(Builder *builder, const Op *op, Values operands) {
     return NULL;
   }
   clone->record = op->record;
+  clone->source = op->source;
   clone->is_required = op->is_required;
   clone->regions = regions;
   clone->region_count = op->region_count;
   for (int i = 0; i < op->result_count; i++) {
     clone->results[i].fact.dtype = op->results[i].fact.dtype;
+    value_declare(&clone->results[i], op->results[i].type);
   }
   return clone;
 }

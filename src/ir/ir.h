@@ -3,6 +3,9 @@
 // Ops stand in an order in which they can run, and those that touch state run in that order, so
 // there are no control edges. Only a region with TF1 dataflow in it, as imported, has them, and
 // operands that come from later ops. Everything lives in the module's arena.
+//
+// A module that is read from text, or is to be printed, also has a top op (ir/symbols.h), and its
+// values have declared types (ir/type.h).
 #pragma once
 
 #include "base/map.h"
@@ -15,6 +18,8 @@ typedef struct Use Use;
 
 typedef struct Value {
   Fact fact;
+  // What text declared, or NULL. Inference may add to it, and never knows less.
+  const Type *type;
   Op *op;    // NULL for an argument of a region.
   int index; // Among the op's results or the region's arguments.
   Use *uses;
@@ -32,6 +37,16 @@ struct Use {
   Use **link; // The pointer that points here.
 };
 
+// How an op was written in text. Its clones share this.
+typedef struct OpSource {
+  const char *position; // In the module's source.
+  Text location;        // What stood in `loc(...)`, if anything.
+  // With its dialect, and not always the op's own: "tf.If" may be a StatelessIf.
+  const char *name;
+  Attrs attrs;           // Without the derived ones and the defaults that the op has gained.
+  size_t property_count; // The first of them stood in `<{...}>`.
+} OpSource;
+
 struct Op {
   // A name without a dot is in the tf dialect.
   const char *name;
@@ -39,6 +54,7 @@ struct Op {
   const OpRecord *record;
   // The graph node that the op came from, for messages and profiles.
   const char *location;
+  const OpSource *source; // NULL unless it came from text.
   Attrs attrs;
   Use *operands;
   int operand_count;
@@ -62,7 +78,9 @@ struct Op {
   } note;
 };
 
-// A region uses only its own arguments and ops. A finished one ends with a "func.return".
+// A region uses only its own arguments and ops, and a finished one ends with a "func.return". But
+// that of an op without a record, such as an island, may use any value that stands before the op,
+// and may end otherwise or be empty.
 struct Region {
   Module *module;
   Value *arguments;
@@ -82,6 +100,15 @@ struct Module {
   FunctionLoader *load_function;
   void *function_source;
   int64_t last_symbol;
+
+  // For text.
+  Op *top;                 // A "builtin.module".
+  Map symbols;             // From names to the ops in its region.
+  Map types;               // From spellings to types.
+  const char *source_name; // For diagnostics, as are the next two.
+  Text source;
+  int lines_before_source;
+  Text location_aliases; // The lines that define what the ops' locations refer to.
 };
 
 // Says which node a failure happened at. `location` may be NULL.
@@ -151,6 +178,9 @@ void op_infer(Op *op);
 Op *value_sole_user(const Value *value);
 
 void value_replace_uses(Value *value, Value *replacement);
+
+// Gives a value a declared type, which may be NULL, and the fact that says no more than that.
+void value_declare(Value *value, const Type *type);
 
 // NULL unless the value is known now.
 static inline const Tensor *value_constant(const Value *value) {

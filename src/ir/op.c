@@ -3,6 +3,7 @@
 
 #include "ir/ir.h"
 #include "ir/partial_value.h"
+#include "ir/type.h"
 
 static void unlink_op(Op *op) {
   *(op->previous ? &op->previous->next : &op->parent->first) = op->next;
@@ -120,6 +121,15 @@ void op_erase(Op *op) {
   unlink_op(op);
 }
 
+static void add_declared(Fact *fact, const Type *type) {
+  Shape merged;
+  bool agrees = status_succeeded(shape_merge(&fact->shape, &type->fact.shape, &merged));
+  fact->shape = agrees ? merged : fact->shape;
+  if (!fact->contents || (type->fact.contents && !shape_has_rank(&fact->contents->shape))) {
+    fact->contents = type->fact.contents;
+  }
+}
+
 static bool apply_rule(Op *op, Arena *temporary) {
   enum {
     FEW = 8
@@ -159,6 +169,9 @@ static bool apply_rule(Op *op, Arena *temporary) {
   }
   partial_value_propagate(&inference);
   for (int i = 0; i < op->result_count; i++) {
+    if (op->results[i].type) {
+      add_declared(&outputs[i], op->results[i].type);
+    }
     module_name_unknown_dims(op->parent->module, &outputs[i].shape);
     op->results[i].fact = outputs[i];
   }
@@ -171,6 +184,14 @@ void op_infer(Op *op) {
   arena_free(&temporary);
   for (int i = 0; !op->is_verified && i < op->result_count; i++) {
     fact_forget(&op->results[i].fact);
+    value_declare(&op->results[i], op->results[i].type);
+  }
+}
+
+void value_declare(Value *value, const Type *type) {
+  value->type = type;
+  if (type) {
+    value->fact = type->fact;
   }
 }
 

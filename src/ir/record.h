@@ -57,9 +57,16 @@ typedef struct OpRecord {
   // Without one, nothing is known of the results' shapes.
   Status (*infer)(Inference *inference);
 
+  // Refuses what TensorFlow's verifier refuses in text, beyond the signature and the shape rule.
+  // It sees the declared types as the values' facts. Its caller adds the op's name and position.
+  Status (*verify)(const Op *op);
+
   // The kernel (kernel.h). `prepare` is optional and does the work that depends on shapes alone.
   Status (*prepare)(KernelCall *call);
   Status (*run)(KernelCall *call);
+
+  // Rewrites written as data, whose root is this op. The list ends with NULL.
+  const char *const *patterns;
 
   // Two rewrites (builder.h), tried only on ops that pass their shape rule. Each either leaves
   // the op alone or builds other ops and calls `builder_replace`.

@@ -70,7 +70,8 @@ static void fold(Builder *builder, Op *op) {
 }
 
 static void canonicalize(Builder *builder, Op *op) {
-  if (op_is(op, "Const")) {
+  bool awaits_inlining = (op->record->traits & OP_HAS_REGIONS) && op->region_count == 0;
+  if (op_is(op, "Const") || awaits_inlining) {
     return;
   }
   if (all_results_are_known(op) && !op_has_effects(op)) {

@@ -54,7 +54,10 @@ void attr_release(const Attr *attr) {
 static Text item_bytes(const Attr *item) {
   switch (item->kind) {
   case ATTR_STRING:
+  case ATTR_VERBATIM:
     return item->string;
+  case ATTR_TYPE:
+    return (Text){(const char *)&item->type, sizeof(const Type *)};
   case ATTR_INTEGER:
   case ATTR_REAL:
   case ATTR_OBJECT:
@@ -79,9 +82,22 @@ static Text item_bytes(const Attr *item) {
   }
 }
 
+static bool dictionary_equal(Attrs a, Attrs b) {
+  for (size_t i = 0; a.count == b.count && i < a.count; i++) {
+    if (strcmp(a.items[i].name, b.items[i].name) != 0 ||
+        !attr_equal(&a.items[i].value, &b.items[i].value)) {
+      return false;
+    }
+  }
+  return a.count == b.count;
+}
+
 static bool item_equal(const Attr *a, const Attr *b) {
   if (a->kind != b->kind) {
     return false;
+  }
+  if (a->kind == ATTR_LIST || a->kind == ATTR_DICTIONARY) {
+    return a->kind == ATTR_LIST ? attr_equal(a, b) : dictionary_equal(a->dictionary, b->dictionary);
   }
   return a->kind == ATTR_TENSOR ? tensor_identical(a->tensor, b->tensor)
                                 : text_equal(item_bytes(a), item_bytes(b));
@@ -112,10 +128,11 @@ uint64_t attr_hash(const Attr *attr) {
 
 const char *attr_kind_name(AttrKind kind) {
   static const char *const names[] = {
-      [ATTR_NONE] = "none",   [ATTR_STRING] = "string", [ATTR_INTEGER] = "int",
-      [ATTR_REAL] = "float",  [ATTR_BOOLEAN] = "bool",  [ATTR_DTYPE] = "type",
-      [ATTR_SHAPE] = "shape", [ATTR_TENSOR] = "tensor", [ATTR_FUNCTION] = "func",
-      [ATTR_LIST] = "list",   [ATTR_OBJECT] = "object",
+      [ATTR_NONE] = "none",          [ATTR_STRING] = "string",         [ATTR_INTEGER] = "int",
+      [ATTR_REAL] = "float",         [ATTR_BOOLEAN] = "bool",          [ATTR_DTYPE] = "type",
+      [ATTR_SHAPE] = "shape",        [ATTR_TENSOR] = "tensor",         [ATTR_FUNCTION] = "func",
+      [ATTR_LIST] = "list",          [ATTR_OBJECT] = "object",         [ATTR_UNIT] = "unit",
+      [ATTR_TYPE] = "compound type", [ATTR_DICTIONARY] = "dictionary", [ATTR_VERBATIM] = "unknown",
   };
   return names[kind];
 }

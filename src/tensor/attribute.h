@@ -18,40 +18,54 @@ typedef enum AttrKind {
   ATTR_FUNCTION,
   ATTR_LIST,
   ATTR_OBJECT, // What a pass has worked out for one of Tenon's own ops, such as packed weights.
+  // Only the IR's text has these.
+  ATTR_UNIT, // A name without a value.
+  ATTR_TYPE, // One that is more than a dtype.
+  ATTR_DICTIONARY,
+  ATTR_VERBATIM, // One that Tenon does not know. `string` is its text.
 } AttrKind;
 
 typedef struct Attr Attr;
+typedef struct NamedAttr NamedAttr;
+typedef struct Type Type;
 
 typedef struct AttrList {
   const Attr *items;
   size_t count;
 } AttrList;
 
-struct Attr {
-  AttrKind kind;
-  union {
-    Text string;
-    int64_t integer;
-    double real;
-    bool boolean;
-    DType dtype;
-    const Shape *shape;
-    const Tensor *tensor;
-    const char *function;
-    AttrList list;
-    Object *object;
-  };
-};
-
-typedef struct NamedAttr {
-  const char *name;
-  Attr value;
-} NamedAttr;
-
 typedef struct Attrs {
   const NamedAttr *items;
   size_t count;
 } Attrs;
+
+struct Attr {
+  AttrKind kind;
+  union {
+    Text string;
+    struct {
+      union {
+        int64_t integer;
+        double real;
+      };
+      // An ATTR_TYPE, or the type that text gave a number. NULL stands for i64 or f32.
+      const Type *type;
+    };
+    bool boolean;
+    DType dtype;
+    const Shape *shape;
+    const Tensor *tensor;
+    const char *function; // Or any other symbol.
+    AttrList list;
+    Attrs dictionary;
+    Object *object;
+  };
+};
+
+struct NamedAttr {
+  const char *name;
+  Attr value;
+};
 
 // ATTRS({"axis", attr_integer(0)}, {"keep_dims", attr_boolean(true)})
 #define ATTRS(...)                                                                                 \
@@ -88,7 +102,8 @@ Attr attr_shape(Arena *arena, const Shape *shape);
 Attr attr_tensor(Arena *arena, const Tensor *tensor);
 Attr attr_integer_list(Arena *arena, const int64_t *integers, size_t count);
 
-// Lists do not nest, so an attribute is a run of items: those of its list, or just itself.
+// An attribute is a run of items: those of its list, or just itself. Only in text can an item be a
+// list or a dictionary, and the tensors in those belong to the module.
 static inline AttrList attr_items(const Attr *attr) {
   return attr->kind == ATTR_LIST ? attr->list : (AttrList){attr, 1};
 }
