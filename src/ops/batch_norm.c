@@ -187,9 +187,9 @@ static void build_inference(const Layout *layout, Value **results) {
   Value *variance = per_channel(layout, FORWARD_VARIANCE);
   Value *scale =
       apply(layout, "Mul", per_channel(layout, FORWARD_SCALE), inverse_deviation(layout, variance));
-  Value *shift =
-      apply(layout, "Sub", per_channel(layout, FORWARD_OFFSET), apply(layout, "Mul", mean, scale));
-  results[0] = scale_and_shift(layout, layout->x, scale, shift);
+  // Folding the mean into the offset would turn an infinite mean or scale into NaN.
+  Value *centred = apply_per_channel(layout, "Sub", layout->x, mean);
+  results[0] = scale_and_shift(layout, centred, scale, per_channel(layout, FORWARD_OFFSET));
   results[1] = spoil_if_empty(layout, 1, mean);
   results[2] = spoil_if_empty(layout, 2, variance);
   results[3] = mean;

@@ -89,3 +89,12 @@ def test_one_entry_does_not_broadcast(tenon, rng, wrong):
 def test_local_response(tenon, rng, radius, beta):
     layer = with_gradients(lambda x: tf.nn.lrn(x, radius, 1.5, 0.3, beta))
     tenon.check(layer, normal(rng, 2, 3, 3, 11))
+
+
+def test_batch_norm_with_extreme_statistics(tenon):
+    def normalize(x, scale, mean):
+        constants = {"offset": [1.0] * 3, "variance": [1.0] * 3, "is_training": False}
+        return tf.raw_ops.FusedBatchNormV3(x=x, scale=scale, mean=mean, **constants).y
+
+    x = [[[[-1.0, 2.0, 100000.5], [3.0, -4.0, 99999.0]]]]
+    tenon.check(normalize, x, [float("inf"), 2.0, 3.0], [1.0, float("inf"), 100000.0])
