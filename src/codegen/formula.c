@@ -302,7 +302,7 @@ static Term parse_expression(Parser *parser, Scope *scope) {
 
 Status formula_build(KernelProgram *program, const Formula *formula, NodeId *result) {
   Parser parser = {.program = program, .formula = formula, .first_node = program->node_count};
-  Term terms[KERNEL_MAX_OPERANDS];
+  Term terms[FORMULA_MAX_OPERANDS];
   for (int i = 0; i < formula->operand_count; i++) {
     parser.stored_dtype = program->nodes[formula->operands[i]].dtype;
     terms[i] = node_term(

@@ -4,11 +4,15 @@
 #include "codegen/kernel_ir.h"
 #include "tensor/attribute.h"
 
+enum {
+  FORMULA_MAX_OPERANDS = 12
+};
+
 typedef struct Formula {
   const char *text;
   int operand_count;
-  const char *operand_names[KERNEL_MAX_OPERANDS];
-  NodeId operands[KERNEL_MAX_OPERANDS];
+  const char *operand_names[FORMULA_MAX_OPERANDS];
+  NodeId operands[FORMULA_MAX_OPERANDS];
   Attrs attrs;
   DType result_dtype;
 } Formula;

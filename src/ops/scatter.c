@@ -207,12 +207,11 @@ static Status scatter_into_variable(const KernelCall *call, Variable *variable) 
 
 static Status run_variable_scatter(KernelCall *call) {
   Variable *variable = NULL;
-  TRY(variable_from_handle(call->inputs[0], &variable));
-  TRY(variable_begin_update(variable, call->inputs[2]->dtype));
+  TRY(variable_begin_op(call, call->inputs[2]->dtype, &variable));
   Status status = scatter_into_variable(call, variable);
   variable_end_update(variable);
   TRY(status);
-  return call->output_count > 0 ? kernel_forward_output(call, 0, call->inputs[0]) : OK;
+  return variable_forward_handle(call);
 }
 
 #define OVERWRITE(indexing) (&(const ScatterKind){INDEXING_##indexing, .combines = false})

@@ -105,12 +105,11 @@ static Status assign_slice(const KernelCall *call, Tensor *target) {
 
 static Status run_slice_assign(KernelCall *call) {
   Variable *variable = NULL;
-  TRY(variable_from_handle(call->inputs[0], &variable));
-  TRY(variable_begin_update(variable, call->inputs[VALUE_OPERAND]->dtype));
+  TRY(variable_begin_op(call, call->inputs[VALUE_OPERAND]->dtype, &variable));
   Status status = assign_slice(call, &variable->value);
   variable_end_update(variable);
   TRY(status);
-  return call->output_count > 0 ? kernel_forward_output(call, 0, call->inputs[0]) : OK;
+  return variable_forward_handle(call);
 }
 
 static const OpRecord records[] = {

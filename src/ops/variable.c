@@ -38,10 +38,17 @@ Status variable_from_handle(const Tensor *handle, Variable **variable) {
   return tensor_get_object(handle, &variable_class, variable);
 }
 
+Status variable_forward_handle(KernelCall *call) {
+  return call->output_count > 0 ? kernel_forward_output(call, 0, call->inputs[0]) : OK;
+}
+
+static Status refuse_uninitialized(const Variable *variable, StatusCode code) {
+  return status_new(code, "variable '%s' is not initialised", variable->name);
+}
+
 static Status check_value(const Variable *variable, DType dtype) {
   if (!variable->value.buffer) {
-    return status_new(STATUS_FAILED_PRECONDITION, "variable '%s' is not initialised",
-                      variable->name);
+    return refuse_uninitialized(variable, STATUS_FAILED_PRECONDITION);
   }
   if (variable->value.dtype != dtype) {
     return status_invalid("variable '%s' holds %s, not %s", variable->name,
@@ -67,6 +74,13 @@ Tensor variable_peek(Variable *variable) {
   return value;
 }
 
+Status variable_require_value(Variable *variable, StatusCode code) {
+  pthread_mutex_lock(&variable->lock);
+  bool has_value = variable->value.buffer != NULL;
+  pthread_mutex_unlock(&variable->lock);
+  return has_value ? OK : refuse_uninitialized(variable, code);
+}
+
 Status variable_assign(Variable *variable, const Tensor *value) {
   Tensor kept = {0};
   if (value) {
@@ -90,6 +104,12 @@ Status variable_begin_update(Variable *variable, DType dtype) {
     pthread_mutex_unlock(&variable->lock);
   }
   return status;
+}
+
+Status variable_begin_op(const KernelCall *call, DType dtype, Variable **variable) {
+  TRY(variable_from_handle(call->inputs[0], variable));
+  TRY(call->output_count == 0 ? variable_require_value(*variable, STATUS_NOT_FOUND) : OK);
+  return variable_begin_update(*variable, dtype);
 }
 
 void variable_end_update(Variable *variable) {

@@ -33,11 +33,18 @@ Status variable_find(Resources *resources, Attrs attrs, const char *node_name, V
 // The variable behind a handle, borrowed.
 Status variable_from_handle(const Tensor *handle, Variable **variable);
 
+// Ends an op that changes the variable in input 0: the reference forms give it back.
+Status variable_forward_handle(KernelCall *call);
+
 // Shares the present value. Fails if there is none, or if it is of another dtype.
 Status variable_read(Variable *variable, DType dtype, Tensor *value);
 
 // Shares the present value, which has no buffer if there is none.
 Tensor variable_peek(Variable *variable);
+
+// TensorFlow's resource variables do not exist until they are assigned, and its ops differ in the
+// code with which they refuse one that does not.
+Status variable_require_value(Variable *variable, StatusCode code);
 
 // Replaces the value, keeping `value` as `tensor_keep` does. NULL leaves the variable without one.
 Status variable_assign(Variable *variable, const Tensor *value);
@@ -46,6 +53,10 @@ Status variable_assign(Variable *variable, const Tensor *value);
 // not lock, as `variable_read` does.
 Status variable_begin_update(Variable *variable, DType dtype);
 void variable_end_update(Variable *variable);
+
+// `variable_begin_update` for an op that changes the variable in input 0, and has a result only in
+// its reference form.
+Status variable_begin_op(const KernelCall *call, DType dtype, Variable **variable);
 
 // The versions of the variables whose values were compiled into a program.
 typedef struct VariableSnapshot {

@@ -46,11 +46,6 @@ static Status run_read(KernelCall *call) {
   return variable_read(variable, call->outputs[0].dtype, &call->outputs[0]);
 }
 
-// The reference forms give their variable back.
-static Status forward_handle(KernelCall *call) {
-  return call->output_count > 0 ? kernel_forward_output(call, 0, call->inputs[0]) : OK;
-}
-
 static Status refuse_shape(const Variable *variable, const Shape *expected, const Tensor *value) {
   return status_invalid("variable '%s' has shape %s, but the value has shape %s", variable->name,
                         shape_describe(expected).text, shape_describe(&value->shape).text);
@@ -89,14 +84,13 @@ static Status run_assign(KernelCall *call) {
   TRY(variable_from_handle(call->inputs[0], &variable));
   TRY(check_assignment(call, variable));
   TRY(variable_assign(variable, call->inputs[1]));
-  return forward_handle(call);
+  return variable_forward_handle(call);
 }
 
 static Status run_update(KernelCall *call) {
   const Tensor *value = call->inputs[1];
   Variable *variable = NULL;
-  TRY(variable_from_handle(call->inputs[0], &variable));
-  TRY(variable_begin_update(variable, value->dtype));
+  TRY(variable_begin_op(call, value->dtype, &variable));
   Status status = OK;
   if (shape_same(&variable->value.shape, &value->shape)) {
     CombineKernel *combine =
@@ -107,7 +101,7 @@ static Status run_update(KernelCall *call) {
   }
   variable_end_update(variable);
   TRY(status);
-  return forward_handle(call);
+  return variable_forward_handle(call);
 }
 
 static Status run_is_initialized(KernelCall *call) {
@@ -129,6 +123,7 @@ static Status infer_variable_shape(Inference *inference) {
 static Status run_variable_shape(KernelCall *call) {
   Variable *variable = NULL;
   TRY(variable_from_handle(call->inputs[0], &variable));
+  TRY(variable_require_value(variable, STATUS_NOT_FOUND));
   Tensor value = variable_peek(variable);
   DType dtype = value.dtype;
   tensor_release(&value);
@@ -143,11 +138,8 @@ static Status run_variable_shape(KernelCall *call) {
 static Status run_destroy(KernelCall *call) {
   Variable *variable = NULL;
   TRY(variable_from_handle(call->inputs[0], &variable));
-  Tensor value = variable_peek(variable);
-  bool has_value = value.buffer != NULL;
-  tensor_release(&value);
-  if (!has_value && !attrs_get(call->attrs, "ignore_lookup_error")->boolean) {
-    return status_new(STATUS_NOT_FOUND, "variable '%s' does not exist", variable->name);
+  if (!attrs_get(call->attrs, "ignore_lookup_error")->boolean) {
+    TRY(variable_require_value(variable, STATUS_NOT_FOUND));
   }
   return variable_assign(variable, NULL);
 }
