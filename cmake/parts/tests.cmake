@@ -15,6 +15,8 @@ endfunction()
 # The driver links the shared library, so that it sees only what users see.
 add_test_program(tests/harness/driver.c tenon)
 
+add_test_program(tests/formats/interrupted_save.c tenon_objects)
+
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)
 foreach(source IN LISTS unit_tests)
   add_test_program(${source} tenon_objects cmocka)

@@ -4,7 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,6 +36,59 @@ bool path_stays_inside(Text name) {
 
 static void close_file(void *file) {
   close(((File *)file)->descriptor);
+}
+
+bool path_same(const char *a, const char *b) {
+  struct stat first;
+  struct stat second;
+  return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+const char *path_folder(Arena *arena, const char *path) {
+  char *copy = text_copy(arena, text_from(path));
+  return copy ? dirname(copy) : NULL;
+}
+
+void path_remove(const char *path) {
+  if (unlink(path) != 0) {
+    rmdir(path);
+  }
+}
+
+Status folder_make(const char *path) {
+  Arena arena = {0};
+  Status status = OK;
+  for (size_t end = 1, size = strlen(path); end <= size && !failed(status); end++) {
+    if (end < size && path[end] != '/') {
+      continue;
+    }
+    const char *folder = text_copy(&arena, (Text){path, end});
+    if (!folder) {
+      status = status_out_of_memory();
+    } else if (path_kind(folder) == PATH_MISSING && mkdir(folder, 0777) != 0 && errno != EEXIST) {
+      status = status_from_errno(errno, "cannot make the folder %s", folder);
+    }
+  }
+  arena_free(&arena);
+  return status;
+}
+
+// A forked child shares the lock, so closing alone might not release it.
+static void unlock_folder(void *folder) {
+  flock(((File *)folder)->descriptor, LOCK_UN);
+  close_file(folder);
+}
+
+Status folder_lock(Arena *arena, const char *path) {
+  File *folder = arena_new(arena, File);
+  TRY(arena_status(arena));
+  folder->descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder->descriptor < 0) {
+    return status_from_errno(errno, "cannot open the folder %s", path);
+  }
+  (void)TEMP_FAILURE_RETRY(flock(folder->descriptor, LOCK_EX));
+  return arena_adopt(arena, folder, unlock_folder);
 }
 
 Status file_open(Arena *arena, const char *path, const File **file) {
@@ -105,7 +162,14 @@ Status file_read(Arena *arena, const char *path, Text *contents) {
   return status;
 }
 
-// Gives false, with errno set, on failure.
+// What a new file is to hold: the pieces, or else what `source` does.
+typedef struct Contents {
+  const Text *pieces;
+  size_t count;
+  const File *source;
+} Contents;
+
+// These two give false, with errno set, on failure.
 static bool write_pieces(int descriptor, const Text *pieces, size_t count) {
   for (size_t i = 0; i < count; i++) {
     for (size_t done = 0; done < pieces[i].size;) {
@@ -116,33 +180,75 @@ static bool write_pieces(int descriptor, const Text *pieces, size_t count) {
       done += (size_t)MAX(written, 0);
     }
   }
-  return fsync(descriptor) == 0;
+  return true;
 }
 
-static Status write_through(const char *draft, const char *path, const Text *pieces, size_t count) {
+static bool write_copy(int descriptor, const File *source) {
+  ssize_t sent = 0;
+  do {
+    sent = TEMP_FAILURE_RETRY(sendfile(descriptor, source->descriptor, NULL, source->size));
+  } while (sent > 0);
+  return sent == 0;
+}
+
+// Gives zero or an error number.
+static int write_draft(const char *draft, const Contents *contents) {
+  if (contents->source && link(contents->source->path, draft) == 0) {
+    return 0;
+  }
   int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0) {
-    return status_from_errno(errno, "cannot create %s", path);
+    return errno;
   }
-  int error = write_pieces(descriptor, pieces, count) ? 0 : errno;
-  if (close(descriptor) != 0 && error == 0) {
-    error = errno;
+  bool is_written = contents->source ? write_copy(descriptor, contents->source)
+                                     : write_pieces(descriptor, contents->pieces, contents->count);
+  int error = is_written && fsync(descriptor) == 0 ? 0 : errno;
+  return close(descriptor) != 0 && error == 0 ? errno : error;
+}
+
+// So that replacements reach the disk in their order. Not every file system can do it.
+static void sync_folder(const char *folder) {
+  int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor >= 0) {
+    fsync(descriptor);
+    close(descriptor);
   }
+}
+
+static Status replace(Arena *arena, const char *path, const Contents *contents) {
+  const char *draft =
+      arena_format(arena, "%s.%x-%" PRIx64 ".part", path, gettid(), clock_nanoseconds());
+  const char *folder = path_folder(arena, path);
+  if (!draft || !folder) {
+    return status_out_of_memory();
+  }
+  int error = write_draft(draft, contents);
   if (error == 0 && rename(draft, path) != 0) {
     error = errno;
   }
+  // Renaming one link of a file to another leaves both.
+  unlink(draft);
   if (error != 0) {
-    unlink(draft);
     return status_from_errno(error, "cannot write %s", path);
   }
+  sync_folder(folder);
   return OK;
 }
 
 Status file_write(const char *path, const Text *pieces, size_t count) {
   Arena arena = {0};
-  const char *draft =
-      arena_format(&arena, "%s.%x-%" PRIx64 ".part", path, gettid(), clock_nanoseconds());
-  Status status = draft ? write_through(draft, path, pieces, count) : status_out_of_memory();
+  Status status = replace(&arena, path, &(Contents){.pieces = pieces, .count = count});
+  arena_free(&arena);
+  return status;
+}
+
+Status file_duplicate(const char *source, const char *path) {
+  Arena arena = {0};
+  Contents contents = {0};
+  Status status = file_open(&arena, source, &contents.source);
+  if (!failed(status)) {
+    status = replace(&arena, path, &contents);
+  }
   arena_free(&arena);
   return status;
 }

@@ -16,6 +16,22 @@ PathKind path_kind(const char *path);
 // Whether `name` is relative and has no ".." in it, so that it stays in the folder it is joined to.
 bool path_stays_inside(Text name);
 
+// Whether the two name one file or folder, however they are spelled.
+bool path_same(const char *a, const char *b);
+
+// The folder that holds `path`, or NULL if the arena is exhausted.
+const char *path_folder(Arena *arena, const char *path);
+
+// Removes a file or an empty folder if it can. For tidying up, where a failure loses nothing.
+void path_remove(const char *path);
+
+// Makes a folder, and those above it, unless they exist.
+Status folder_make(const char *path);
+
+// Waits until no other thread or process holds the folder, and holds it until the arena is freed.
+// Where the file system has no locks, nothing is held.
+Status folder_lock(Arena *arena, const char *path);
+
 // A regular file, open for reading. Threads may share it.
 typedef struct File {
   const char *path;
@@ -37,3 +53,6 @@ Status file_read(Arena *arena, const char *path, Text *contents);
 // Writes the pieces, one after another, to a new file that then takes the place of `path`. After a
 // failure or a crash, what was at `path` is whole.
 Status file_write(const char *path, const Text *pieces, size_t count);
+
+// As `file_write`, with the contents of `source`. The two then share them if the file system can.
+Status file_duplicate(const char *source, const char *path);

@@ -3,28 +3,18 @@
 
 #include "async/thread_pool.h"
 #include "base/file.h"
-#include "base/map.h"
+#include "formats/slice.h"
+#include "formats/sorted_table.h"
 #include "tensor/tensor.h"
 
 typedef struct Bundle {
   Arena *arena;
   const char *prefix;
   const char *index_path;
-  Map entries;
+  SortedTable index;
   Map open_shards;
   int shard_count;
 } Bundle;
-
-// A box within a tensor. A length of SLICE_WHOLE_AXIS is not the same key as the axis's own length.
-typedef struct Slice {
-  int rank;
-  int64_t starts[SHAPE_MAX_RANK];
-  int64_t lengths[SHAPE_MAX_RANK];
-} Slice;
-
-enum {
-  SLICE_WHOLE_AXIS = -1
-};
 
 typedef struct StoredTensor {
   Text name;
@@ -43,13 +33,16 @@ typedef struct StoredTensor {
 // The shards are opened as they are needed, and closed with the arena.
 Status bundle_open(Arena *arena, Text prefix, Bundle *bundle);
 
+// NULL if the arena is exhausted.
+const char *bundle_index_path(Arena *arena, const char *prefix);
+const char *bundle_shard_path(Arena *arena, const char *prefix, int number, int count);
+
 // Finds a tensor, or one of its `slices`, and checks that its shard can hold it. `slice` may be
 // NULL.
 Status bundle_find(Bundle *bundle, Text name, const Slice *slice, StoredTensor *stored);
 
 typedef struct BundleRead {
   StoredTensor stored; // Not sliced.
-  bool is_wanted;      // If not, it is only checked.
   Tensor tensor;
 } BundleRead;
 

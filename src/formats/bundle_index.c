@@ -1,15 +1,13 @@
 // The header and the entries of a checkpoint's index.
 #include "formats/bundle.h"
 #include "formats/foreign_file.h"
-#include "formats/sorted_table.h"
 #include "proto/checkpoint.pb-c.h"
 #include "proto/message.h"
-#include "proto/wire.h"
 #include "tensor/tensor_proto.h"
 
 static Status parse_header(Bundle *bundle, Text table) {
-  TRY(sorted_table_read(bundle->arena, table, &bundle->entries));
-  const Text *value = map_find(&bundle->entries, text_from(""));
+  TRY(sorted_table_read(bundle->arena, table, &bundle->index));
+  const Text *value = map_find(&bundle->index.values, text_from(""));
   if (!value) {
     return status_new(STATUS_DATA_LOSS, "the index has no header");
   }
@@ -22,10 +20,18 @@ static Status parse_header(Bundle *bundle, Text table) {
   return OK;
 }
 
+const char *bundle_index_path(Arena *arena, const char *prefix) {
+  return arena_format(arena, "%s.index", prefix);
+}
+
+const char *bundle_shard_path(Arena *arena, const char *prefix, int number, int count) {
+  return arena_format(arena, "%s.data-%05d-of-%05d", prefix, number, count);
+}
+
 Status bundle_open(Arena *arena, Text prefix, Bundle *bundle) {
-  *bundle = (Bundle){.arena = arena,
-                     .prefix = text_copy(arena, prefix),
-                     .index_path = arena_format(arena, "%.*s.index", TEXT_ARGUMENTS(prefix))};
+  *bundle = (Bundle){.arena = arena, .prefix = text_copy(arena, prefix)};
+  TRY(arena_status(arena));
+  bundle->index_path = bundle_index_path(arena, bundle->prefix);
   TRY(arena_status(arena));
   if (path_kind(bundle->index_path) == PATH_MISSING && path_kind(bundle->prefix) == PATH_FILE) {
     return status_new(STATUS_NOT_FOUND,
@@ -39,37 +45,6 @@ Status bundle_open(Arena *arena, Text prefix, Bundle *bundle) {
   Text table = {0};
   TRY(file_read_whole(arena, index, &table));
   return status_wrap(parse_header(bundle, table), "%s", bundle->index_path);
-}
-
-// Slices have keys in an encoding that sorts as the numbers do. Here as many leading ones as the
-// number has bytes come before its bits, and all are inverted for a negative number.
-static void append_ordered_integer(TextBuilder *key, int64_t value) {
-  unsigned __int128 bits = (uint64_t)(value < 0 ? ~value : value);
-  int size = 1;
-  while (bits >> (7 * size - 1)) {
-    size++;
-  }
-  bits |= (((unsigned __int128)1 << size) - 1) << (7 * size);
-  bits = value < 0 ? ~bits : bits;
-  for (int i = size - 1; i >= 0; i--) {
-    text_append(key, (Text){&(char){(char)(bits >> (8 * i))}, 1});
-  }
-}
-
-static Text slice_key(Arena *arena, Text name, const Slice *slice) {
-  TextBuilder key = {.arena = arena};
-  text_append(&key, (Text){"\0", 1});
-  for (size_t i = 0; i < name.size; i++) {
-    const char escaped[] = {name.data[i], (char)~name.data[i]};
-    text_append(&key, (Text){escaped, escaped[0] == '\0' || escaped[1] == '\0' ? 2 : 1});
-  }
-  const char name_end_and_rank[] = {0, 1, (char)(slice->rank > 0), (char)slice->rank};
-  text_append(&key, (Text){name_end_and_rank, slice->rank > 0 ? 4 : 3});
-  for (int axis = 0; axis < slice->rank; axis++) {
-    append_ordered_integer(&key, slice->starts[axis]);
-    append_ordered_integer(&key, slice->lengths[axis]);
-  }
-  return wire_built(&key);
 }
 
 static Status malformed(const char *cause) {
@@ -140,8 +115,7 @@ static Status open_shard(Bundle *bundle, const int32_t *number, const File **sha
   if (*shard) {
     return OK;
   }
-  const char *path = arena_format(bundle->arena, "%s.data-%05d-of-%05d", bundle->prefix, *number,
-                                  bundle->shard_count);
+  const char *path = bundle_shard_path(bundle->arena, bundle->prefix, *number, bundle->shard_count);
   TRY(arena_status(bundle->arena));
   TRY(file_open(bundle->arena, path, shard));
   map_put(bundle->arena, &bundle->open_shards, key, (void *)*shard);
@@ -151,7 +125,7 @@ static Status open_shard(Bundle *bundle, const int32_t *number, const File **sha
 Status bundle_find(Bundle *bundle, Text name, const Slice *slice, StoredTensor *stored) {
   *stored = (StoredTensor){.name = name};
   const Text *value =
-      map_find(&bundle->entries, slice ? slice_key(bundle->arena, name, slice) : name);
+      map_find(&bundle->index.values, slice ? slice_key(bundle->arena, name, slice) : name);
   TRY(arena_status(bundle->arena));
   if (!value || name.size == 0) {
     return status_new(STATUS_NOT_FOUND, "%s %s '%.*s'", bundle->index_path,

@@ -30,7 +30,6 @@ typedef struct Member {
 
 typedef struct Group {
   Member first;
-  bool is_wanted;
   uint32_t crc;
 } Group;
 
@@ -48,7 +47,7 @@ typedef struct Reader {
   Map groups_by_identity;
   Vector(Group *) groups;
   Vector(Segment) segments;
-  char *pieces; // Two for each thread.
+  char *pieces; // One for each thread.
 } Reader;
 
 static Status checksum_mismatch(const StoredTensor *stored) {
@@ -56,22 +55,17 @@ static Status checksum_mismatch(const StoredTensor *stored) {
                     stored->shard->path, TEXT_ARGUMENTS(stored->name));
 }
 
-// Strings are stored as their varint sizes, a checksum of those, and their contents. The checksums
-// cover each size as four bytes, or as eight if it needs them.
+// Strings are stored as their varint sizes, a checksum of those, and their contents.
 static Status decode_strings(BundleRead *read, Text bytes) {
   const StoredTensor *stored = &read->stored;
   Wire wire = wire_open(bytes);
   uint32_t crc = 0;
   for (int64_t i = shape_element_count(&stored->shape); i > 0; i--) {
-    uint64_t size = wire_take_varint(&wire);
-    crc = crc32c_extend(crc, &size, size > UINT32_MAX ? sizeof(uint64_t) : sizeof(uint32_t));
+    crc = crc32c_extend_by_size(crc, wire_take_varint(&wire));
   }
   if (crc32c_mask(crc32c_extend(crc, wire.rest.data, wire.rest.size)) != stored->masked_crc ||
       wire_take_number(&wire, WIRE_FIXED32) != crc32c_mask(crc) || wire.is_damaged) {
     return checksum_mismatch(stored);
-  }
-  if (!read->is_wanted) {
-    return OK;
   }
   TRY(tensor_allocate(DTYPE_STRING, &stored->shape, &read->tensor));
   return tensor_fill_strings(&read->tensor, bytes, wire.rest);
@@ -117,13 +111,12 @@ static Status join_group(Reader *reader, BundleRead *read) {
                   (Segment){.group = group, .offset = offset, .size = size});
     }
   }
-  group->is_wanted |= read->is_wanted;
   return arena_status(arena);
 }
 
 static size_t room_in_slab(const Group *group) {
   size_t size = group->first.read->stored.size;
-  return group->is_wanted && size < SMALLEST_UNSHARED_SIZE ? ROUND_UP(size, MEMORY_ALIGNMENT) : 0;
+  return size < SMALLEST_UNSHARED_SIZE ? ROUND_UP(size, MEMORY_ALIGNMENT) : 0;
 }
 
 static void release_slab(void *data, size_t size, void *slab) {
@@ -145,7 +138,7 @@ static Status allocate_tensors_in(Reader *reader, Buffer *slab) {
       }
       object_retain(&slab->object);
       next += room_in_slab(group);
-    } else if (group->is_wanted) {
+    } else {
       TRY(tensor_allocate(read->stored.dtype, &read->stored.shape, &read->tensor));
     }
   }
@@ -171,18 +164,18 @@ static Status read_piece(const Member *member, size_t offset, size_t size, char 
   return file_read_at(stored->shard, stored->offset + offset, size, target);
 }
 
-static Status read_segment(Segment *segment, char *spare_pieces) {
+static Status read_segment(Segment *segment, char *spare_piece) {
   Member *first = &segment->group->first;
   char *data = first->read->tensor.data;
   size_t end = segment->offset + segment->size;
   for (size_t offset = segment->offset; offset < end; offset += PIECE_SIZE) {
     size_t size = MIN(end - offset, PIECE_SIZE);
-    char *piece = data ? data + offset : spare_pieces + PIECE_SIZE;
+    char *piece = data + offset;
     TRY(read_piece(first, offset, size, piece));
     segment->crc = crc32c_extend(segment->crc, piece, size);
     for (Member *twin = first->next; twin; twin = twin->next) {
-      TRY(read_piece(twin, offset, size, spare_pieces));
-      if (memcmp(piece, spare_pieces, size) != 0) {
+      TRY(read_piece(twin, offset, size, spare_piece));
+      if (memcmp(piece, spare_piece, size) != 0) {
         atomic_store(&twin->differs, true);
       }
     }
@@ -193,7 +186,7 @@ static Status read_segment(Segment *segment, char *spare_pieces) {
 static void read_segment_task(void *context, size_t index, int worker) {
   Reader *reader = context;
   Segment *segment = &reader->segments.items[index];
-  segment->status = read_segment(segment, reader->pieces + (size_t)worker * 2 * PIECE_SIZE);
+  segment->status = read_segment(segment, reader->pieces + (size_t)worker * PIECE_SIZE);
 }
 
 static Status read_segments(Reader *reader) {
@@ -203,7 +196,7 @@ static Status read_segments(Reader *reader) {
   }
   // A small model is read before a thread could start.
   ThreadPool *threads = total_size > SEGMENT_SIZE ? reader->threads : NULL;
-  size_t pieces_size = (size_t)thread_pool_size(threads) * 2 * PIECE_SIZE;
+  size_t pieces_size = (size_t)thread_pool_size(threads) * PIECE_SIZE;
   reader->pieces = memory_allocate_bulk(pieces_size);
   if (!reader->pieces) {
     return status_out_of_memory();
@@ -229,13 +222,9 @@ static Status finish_group(const Reader *reader, Group *group) {
     if (atomic_load(&twin->differs)) {
       // Either it is damaged or two checksums collide. Alone, it has no twins.
       TRY(bundle_read(reader->threads, &twin->read, 1));
-    } else if (twin->read->is_wanted) {
+    } else {
       twin->read->tensor = tensor_share(&first->tensor);
     }
-  }
-  if (!first->is_wanted) {
-    tensor_release(&first->tensor);
-    first->tensor = (Tensor){0};
   }
   return OK;
 }

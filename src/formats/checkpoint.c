@@ -33,13 +33,8 @@ typedef struct Restore {
 } Restore;
 
 static Box box_of_slice(const Slice *slice, const Shape *whole) {
-  Box box = {.shape = *whole};
-  for (int axis = 0; axis < slice->rank; axis++) {
-    if (slice->lengths[axis] != SLICE_WHOLE_AXIS) {
-      box.starts[axis] = slice->starts[axis];
-      box.shape.dims[axis] = slice->lengths[axis];
-    }
-  }
+  Box box = {.shape = slice_shape(slice, whole)};
+  memcpy(box.starts, slice->starts, (size_t)slice->rank * sizeof *box.starts);
   return box;
 }
 
@@ -53,38 +48,24 @@ static Box box_intersect(const Box *a, const Box *b) {
   return shared;
 }
 
-// The notation is the whole shape, then "start,length" or "-" for each axis: "4 6 0,2:-".
-static bool parse_slice(Text notation, const Shape *whole, Box *box) {
-  *box = (Box){.shape = *whole};
-  if (notation.size == 0) {
-    return true;
+static bool parse_box(Text notation, const Shape *stored, Box *box) {
+  Shape whole = *stored;
+  Slice slice = {0};
+  if (notation.size > 0 &&
+      (!slice_parse(notation, &whole, &slice) || !shape_same(&whole, stored))) {
+    return false;
   }
-  for (int axis = 0; axis < whole->rank; axis++) {
-    int64_t dim = 0;
-    if (!text_to_integer(text_split(&notation, ' '), &dim) || dim != whole->dims[axis]) {
-      return false;
-    }
-  }
-  for (int axis = 0; axis < whole->rank; axis++) {
-    Text extent = text_split(&notation, ':');
-    int64_t *start = &box->starts[axis];
-    int64_t *length = &box->shape.dims[axis];
-    if (!text_is(extent, "-") &&
-        (!text_to_integer(text_split(&extent, ','), start) || !text_to_integer(extent, length) ||
-         *start < 0 || *length < 0 || *length > whole->dims[axis] - *start)) {
-      return false;
-    }
-  }
-  return notation.size == 0;
+  *box = box_of_slice(&slice, stored);
+  return true;
 }
 
-static Status add_part(Restore *restore, const StoredTensor *stored, const Box *box, bool is_wanted,
+static Status add_part(Restore *restore, const StoredTensor *stored, const Box *box,
                        Request *request) {
   Part *part = arena_new(&restore->arena, Part);
   if (!part || !vector_push(&restore->arena, &restore->reads, &part->read)) {
     return status_out_of_memory();
   }
-  *part = (Part){.read = {*stored, is_wanted}, .box = *box, .next = request->parts};
+  *part = (Part){.read = {*stored}, .box = *box, .next = request->parts};
   request->parts = part;
   return OK;
 }
@@ -94,8 +75,7 @@ static Status inconsistent(const Restore *restore, Text name) {
                     restore->bundle.index_path, TEXT_ARGUMENTS(name));
 }
 
-static Status add_stored_slices(Restore *restore, const StoredTensor *whole, bool is_wanted,
-                                Request *request) {
+static Status add_stored_slices(Restore *restore, const StoredTensor *whole, Request *request) {
   int64_t missing_count = shape_element_count(&request->box.shape);
   for (size_t i = 0; i < whole->slice_count && missing_count >= 0; i++) {
     Box box = box_of_slice(&whole->slices[i], &whole->shape);
@@ -109,7 +89,7 @@ static Status add_stored_slices(Restore *restore, const StoredTensor *whole, boo
         !shape_same(&stored.shape, &box.shape)) {
       return inconsistent(restore, whole->name);
     }
-    TRY(add_part(restore, &stored, &box, is_wanted, request));
+    TRY(add_part(restore, &stored, &box, request));
     missing_count -= shape_element_count(&shared.shape);
   }
   if (missing_count > 0) {
@@ -119,20 +99,19 @@ static Status add_stored_slices(Restore *restore, const StoredTensor *whole, boo
   return missing_count == 0 ? OK : inconsistent(restore, whole->name);
 }
 
-static Status plan_request(Restore *restore, Text name, Text slice, bool is_wanted,
-                           Request *request) {
+static Status plan_request(Restore *restore, Text name, Text slice, Request *request) {
   StoredTensor whole;
   TRY(bundle_find(&restore->bundle, name, NULL, &whole));
   request->dtype = whole.dtype;
-  if (!parse_slice(slice, &whole.shape, &request->box)) {
+  if (!parse_box(slice, &whole.shape, &request->box)) {
     return status_invalid("'%.*s' is not a slice of '%.*s', whose shape is %s in %s",
                           TEXT_ARGUMENTS(slice), TEXT_ARGUMENTS(name),
                           shape_describe(&whole.shape).text, restore->bundle.index_path);
   }
   if (whole.slice_count > 0) {
-    return add_stored_slices(restore, &whole, is_wanted, request);
+    return add_stored_slices(restore, &whole, request);
   }
-  return add_part(restore, &whole, &(Box){.shape = whole.shape}, is_wanted, request);
+  return add_part(restore, &whole, &(Box){.shape = whole.shape}, request);
 }
 
 // Strings are left as raw images of their sources.
@@ -170,30 +149,28 @@ static Status assemble(const Request *request, Tensor *tensor) {
 }
 
 static Status restore_tensors(Restore *restore, ThreadPool *threads, size_t count,
-                              const String *names, const String *slices, const bool *wanted,
-                              Tensor *tensors) {
+                              const String *names, const String *slices, Tensor *tensors) {
   Request *requests = arena_new_array(&restore->arena, Request, count);
   TRY(arena_status(&restore->arena));
   for (size_t i = 0; i < count; i++) {
-    TRY(plan_request(restore, string_text(&names[i]), string_text(&slices[i]), wanted[i],
-                     &requests[i]));
+    TRY(plan_request(restore, string_text(&names[i]), string_text(&slices[i]), &requests[i]));
   }
   TRY(bundle_read(threads, restore->reads.items, restore->reads.count));
   for (size_t i = 0; i < count; i++) {
-    TRY(wanted[i] ? assemble(&requests[i], &tensors[i]) : OK);
+    TRY(assemble(&requests[i], &tensors[i]));
   }
   return OK;
 }
 
 Status checkpoint_read(ThreadPool *threads, Text prefix, size_t count, const String *names,
-                       const String *slices, const bool *wanted, Tensor *tensors) {
+                       const String *slices, Tensor *tensors) {
   for (size_t i = 0; i < count; i++) {
     tensors[i] = (Tensor){0};
   }
   Restore restore = {0};
   Status status = bundle_open(&restore.arena, prefix, &restore.bundle);
   if (!failed(status)) {
-    status = restore_tensors(&restore, threads, count, names, slices, wanted, tensors);
+    status = restore_tensors(&restore, threads, count, names, slices, tensors);
   }
   for (size_t i = 0; i < restore.reads.count; i++) {
     tensor_release(&restore.reads.items[i]->tensor);

@@ -6,6 +6,11 @@
 // The checksum of what gave `crc`, followed by these bytes. That of no bytes is zero.
 uint32_t crc32c_extend(uint32_t crc, const void *bytes, size_t size);
 
+// Checksums cover the size of a string as four bytes, or as eight if it needs them.
+static inline uint32_t crc32c_extend_by_size(uint32_t crc, uint64_t size) {
+  return crc32c_extend(crc, &size, size > UINT32_MAX ? sizeof(uint64_t) : sizeof(uint32_t));
+}
+
 // The checksum of two runs of bytes together, from the checksum of each.
 uint32_t crc32c_join(uint32_t first, uint32_t second, uint64_t second_size);
 

@@ -1,6 +1,7 @@
 // A table is its blocks, one block that lists them, and a footer that locates that one.
 #include "formats/sorted_table.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "formats/crc32c.h"
@@ -76,7 +77,8 @@ static Status take_entry(Arena *arena, Wire *entries, Text *key, Text *value) {
   return OK;
 }
 
-static Status add_entries(Arena *arena, Text block, Map *map) {
+static Status add_entries(Arena *arena, Text block, SortedTable *table) {
+  Map *map = &table->values;
   Wire entries = open_entries(block);
   for (Text key = text_from(""); entries.rest.size > 0;) {
     Text *value = arena_new(arena, Text);
@@ -86,12 +88,13 @@ static Status add_entries(Arena *arena, Text block, Map *map) {
     if (map_put(arena, map, key, value) && map->count == count) {
       return damaged("a key occurs twice");
     }
+    vector_push(arena, &table->entries, (TableEntry){key, *value});
   }
   TRY(arena_status(arena));
   return wire_status(&entries, "table");
 }
 
-Status sorted_table_read(Arena *arena, Text file, Map *entries) {
+Status sorted_table_read(Arena *arena, Text file, SortedTable *table) {
   if (file.size < FOOTER_SIZE || !text_ends_with(file, TABLE_MARK)) {
     return damaged("it lacks its closing mark");
   }
@@ -106,7 +109,61 @@ Status sorted_table_read(Arena *arena, Text file, Map *entries) {
     TRY(take_entry(arena, &blocks, &key, &value));
     Wire handle = wire_open(value);
     TRY(read_block(arena, file, &handle, &block));
-    TRY(add_entries(arena, block, entries));
+    TRY(add_entries(arena, block, table));
   }
   return wire_status(&blocks, "table");
+}
+
+static void append_fixed32(TextBuilder *file, uint32_t number) {
+  text_append(file, (Text){(const char *)&number, sizeof number});
+}
+
+// Appends a block to `file`, and its offset and size to `handle`. No key shares its beginning, so a
+// search can start at any entry.
+static Status write_block(TextBuilder *file, const TableEntry *entries, size_t count,
+                          TextBuilder *handle) {
+  size_t start = file->size;
+  // An empty block still has one offset.
+  size_t offset_count = MAX(count, 1);
+  uint32_t *offsets = arena_new_array(file->arena, uint32_t, offset_count);
+  TRY(arena_status(file->arena));
+  for (size_t i = 0; i < count; i++) {
+    offsets[i] = (uint32_t)(file->size - start);
+    wire_append_varint(file, 0);
+    wire_append_varint(file, entries[i].key.size);
+    wire_append_varint(file, entries[i].value.size);
+    text_append(file, entries[i].key);
+    text_append(file, entries[i].value);
+  }
+  text_append(file, (Text){(const char *)offsets, offset_count * sizeof *offsets});
+  append_fixed32(file, (uint32_t)offset_count);
+  if (file->size - start > UINT32_MAX) {
+    return status_new(STATUS_RESOURCE_EXHAUSTED, "the index would be larger than 4 GB");
+  }
+  wire_append_varint(handle, start);
+  wire_append_varint(handle, file->size - start);
+  text_append(file, (Text){&(char){BLOCK_PLAIN}, 1});
+  TRY(arena_status(file->arena));
+  append_fixed32(file, crc32c_mask(crc32c_extend(0, file->data + start, file->size - start)));
+  return OK;
+}
+
+static int compare_entries(const void *a, const void *b) {
+  return text_compare(((const TableEntry *)a)->key, ((const TableEntry *)b)->key);
+}
+
+Status sorted_table_write(Arena *arena, TableEntry *entries, size_t count, Text *file) {
+  qsort(entries, count, sizeof *entries, compare_entries);
+  TextBuilder built = {.arena = arena};
+  TextBuilder handle = {.arena = arena};
+  TextBuilder footer = {.arena = arena};
+  TRY(write_block(&built, entries, count, &handle));
+  TRY(write_block(&built, NULL, 0, &footer));
+  TRY(write_block(&built, &(TableEntry){entries[count - 1].key, wire_built(&handle)}, 1, &footer));
+  static const char padding[FOOTER_SIZE];
+  text_append(&built, wire_built(&footer));
+  text_append(&built, (Text){padding, FOOTER_SIZE - strlen(TABLE_MARK) - footer.size});
+  text_append(&built, text_from(TABLE_MARK));
+  *file = wire_built(&built);
+  return arena_status(arena);
 }

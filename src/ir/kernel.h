@@ -59,10 +59,13 @@ struct KernelServices {
   // Runs a region. It consumes `arguments`, and gives `results` that hold their own buffers.
   Status (*run_region)(Executable *region, Tensor *arguments, Tensor *results);
 
-  // Reads `count` tensors from a checkpoint. `slices` are in the notation of RestoreV2, empty for
-  // a whole tensor. Where `wanted` is false, the bytes are checked but not kept.
-  Status (*read_checkpoint)(const KernelHost *host, Text prefix, size_t count, const String *names,
-                            const String *slices, const bool *wanted, Tensor *tensors);
+  // The functions of formats/checkpoint.h.
+  Status (*read_checkpoint)(ThreadPool *threads, Text prefix, size_t count, const String *names,
+                            const String *slices, Tensor *tensors);
+  Status (*write_checkpoint)(Text prefix, size_t count, const String *names, const String *slices,
+                             const Tensor *const *tensors);
+  Status (*merge_checkpoints)(Text prefix, size_t count, const String *sources, bool allow_missing,
+                              bool remove_folders);
 };
 
 // For `prepare`: makes a zeroed structure the call's state, and gives it or NULL.

@@ -1,6 +1,4 @@
 // Reading tensors from a checkpoint.
-#include <string.h>
-
 #include "ir/inference.h"
 #include "ir/kernel.h"
 
@@ -30,10 +28,9 @@ static Status infer_restore(Inference *inference) {
 static Status run_restore(KernelCall *call) {
   size_t count = (size_t)call->output_count;
   Status status = OK;
-  bool *wanted = memset(call->scratch, 1, count);
-  TRY(call->host->services->read_checkpoint(call->host, tensor_get_text(call->inputs[PREFIX], 0),
-                                            count, call->inputs[NAMES]->data,
-                                            call->inputs[SLICES]->data, wanted, call->outputs));
+  TRY(call->host->services->read_checkpoint(
+      call->host->threads, tensor_get_text(call->inputs[PREFIX], 0), count,
+      call->inputs[NAMES]->data, call->inputs[SLICES]->data, call->outputs));
   AttrList dtypes = attrs_get(call->attrs, "dtypes")->list;
   for (size_t i = 0; i < count && !failed(status); i++) {
     if (call->outputs[i].dtype != dtypes.items[i].dtype) {
@@ -46,11 +43,6 @@ static Status run_restore(KernelCall *call) {
   return status;
 }
 
-static Status prepare_restore(KernelCall *call) {
-  call->scratch_size = (size_t)call->output_count;
-  return OK;
-}
-
 static const OpRecord records[] = {
     {
         .name = "RestoreV2",
@@ -59,7 +51,6 @@ static const OpRecord records[] = {
         .attributes = "dtypes: list(type) >= 1",
         .traits = OP_READS_STATE | OP_MAKES_RESULTS,
         .infer = infer_restore,
-        .prepare = prepare_restore,
         .run = run_restore,
     },
 };

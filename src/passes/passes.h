@@ -26,6 +26,9 @@ Status pass_freeze_variables(Region *region, const PassContext *context);
 // In one sweep: infers shapes, folds constants and applies each op's `simplify`.
 Status pass_canonicalize(Region *region, const PassContext *context);
 
+// Applies just the `simplify` of the ops that may not run without it, and folds nothing.
+Status pass_decompose(Region *region, const PassContext *context);
+
 // Merges pure ops that do the same thing to the same operands.
 Status pass_common_subexpressions(Region *region, const PassContext *context);
 
@@ -41,5 +44,8 @@ Status pass_skip_broadcasts(Region *region, const PassContext *context);
 // Joins elementwise ops and row reductions into generated kernels.
 Status pass_fuse(Region *region, const PassContext *context);
 
-// Runs all of the above, in order.
+// Runs the passes, in order.
 Status passes_optimize(Region *region, const PassContext *context);
+
+// Runs only those without which the region could not run.
+Status passes_make_runnable(Region *region, const PassContext *context);

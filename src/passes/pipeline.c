@@ -21,6 +21,14 @@ static Status apply(const Stage *stage, Region *region, const PassContext *conte
   return OK;
 }
 
+static Status apply_all(const Stage *stages, size_t count, Region *region,
+                        const PassContext *context) {
+  for (size_t i = 0; i < count; i++) {
+    TRY(apply(&stages[i], region, context));
+  }
+  return arena_status(&region->module->arena);
+}
+
 Status passes_optimize(Region *region, const PassContext *context) {
   static const Stage stages[] = {
       {pass_functionalize, true},
@@ -39,8 +47,17 @@ Status passes_optimize(Region *region, const PassContext *context) {
       {pass_fuse, false},
       {pass_prune, false},
   };
-  for (size_t i = 0; i < COUNT_OF(stages); i++) {
-    TRY(apply(&stages[i], region, context));
-  }
-  return arena_status(&region->module->arena);
+  return apply_all(stages, COUNT_OF(stages), region, context);
+}
+
+Status passes_make_runnable(Region *region, const PassContext *context) {
+  static const Stage stages[] = {
+      {pass_functionalize, true},
+      {pass_inline, true},
+      // An op that Tenon lacks is no error unless the run needs it.
+      {pass_prune, false},
+      {pass_decompose, true},
+      {pass_prune, false},
+  };
+  return apply_all(stages, COUNT_OF(stages), region, context);
 }

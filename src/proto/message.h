@@ -13,6 +13,10 @@ Status message_parse(Arena *arena, const ProtobufCMessageDescriptor *descriptor,
 // Running out of memory shows in the arena.
 Text message_serialize(Arena *arena, const ProtobufCMessage *message);
 
+static inline ProtobufCBinaryData message_field(Text bytes) {
+  return (ProtobufCBinaryData){bytes.size, (uint8_t *)bytes.data};
+}
+
 static inline Text message_bytes(ProtobufCBinaryData field) {
   return (Text){(const char *)field.data, field.len};
 }

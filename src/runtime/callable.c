@@ -20,12 +20,13 @@ struct Callable {
   Graph *graph;
   const KernelHost *host;
   GraphRequest request;
+  bool optimizes;
   pthread_mutex_t lock;             // Guards the programs, and is held while one is compiled.
   Program *programs[MOST_PROGRAMS]; // Newest first, and NULL where one was outdated.
 };
 
 Status callable_new(Graph *graph, const KernelHost *host, const GraphRequest *request,
-                    Callable **callable) {
+                    bool optimizes, Callable **callable) {
   Callable *made = memory_new(Callable);
   if (!made) {
     return status_out_of_memory();
@@ -33,6 +34,7 @@ Status callable_new(Graph *graph, const KernelHost *host, const GraphRequest *re
   pthread_mutex_init(&made->lock, NULL);
   made->graph = graph;
   made->host = host;
+  made->optimizes = optimizes;
   Arena *arena = &made->arena;
   made->request = *request;
   made->request.feeds =
@@ -104,7 +106,8 @@ static Status find_or_compile(Callable *callable, const Tensor *const *feeds, Pr
     }
   }
   TRY(check_dtypes(callable, feeds));
-  TRY(program_compile(callable->graph, &callable->request, feeds, callable->host, program));
+  TRY(program_compile(callable->graph, &callable->request, feeds, callable->host,
+                      callable->optimizes, program));
   object_release((Object *)programs[MOST_PROGRAMS - 1]);
   memmove(programs + 1, programs, (MOST_PROGRAMS - 1) * sizeof(Program *));
   programs[0] = *program;
@@ -170,8 +173,8 @@ Status callable_missing_ops(Callable *callable, Arena *arena, const char *const 
                             size_t *count) {
   Program *program = NULL;
   FloatMode mode = cpu_enter_kernel_float_mode();
-  Status status =
-      program_compile(callable->graph, &callable->request, NULL, callable->host, &program);
+  Status status = program_compile(callable->graph, &callable->request, NULL, callable->host,
+                                  callable->optimizes, &program);
   cpu_restore_float_mode(mode);
   TRY(status);
   OpNames missing = {0};

@@ -6,7 +6,7 @@
 
 // Copies the request. The graph and the host must outlive the callable.
 Status callable_new(Graph *graph, const KernelHost *host, const GraphRequest *request,
-                    Callable **callable);
+                    bool optimizes, Callable **callable);
 void callable_free(Callable *callable);
 
 bool callable_serves(const Callable *callable, const GraphRequest *request);

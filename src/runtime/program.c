@@ -34,7 +34,7 @@ static Status describe_feed(Module *module, GraphPort port, const Tensor *feed, 
 }
 
 static Status compile(Program *program, Graph *graph, const GraphRequest *request,
-                      const Tensor *const *feeds, const KernelHost *host) {
+                      const Tensor *const *feeds, const KernelHost *host, bool optimizes) {
   TRY(module_new(&program->module));
   Module *module = program->module;
   Fact *feed_facts = arena_new_array(&module->arena, Fact, request->feed_count);
@@ -47,18 +47,20 @@ static Status compile(Program *program, Graph *graph, const GraphRequest *reques
   TRY(graph_to_ir(graph, request, feed_facts, module, &program->region));
   program->changes_seen = atomic_load(&host->resources->outdating_changes);
   program->snapshots.arena = &module->arena;
-  TRY(passes_optimize(program->region, &(PassContext){host, &program->snapshots}));
+  PassContext context = {host, &program->snapshots};
+  TRY(optimizes ? passes_optimize(program->region, &context)
+                : passes_make_runnable(program->region, &context));
   return executable_new(program->region, host, &program->executable);
 }
 
 Status program_compile(Graph *graph, const GraphRequest *request, const Tensor *const *feeds,
-                       const KernelHost *host, Program **program) {
+                       const KernelHost *host, bool optimizes, Program **program) {
   static const ObjectClass program_class = {"program", program_destroy};
   Program *made = object_new(Program, &program_class);
   if (!made) {
     return status_out_of_memory();
   }
-  Status status = compile(made, graph, request, feeds, host);
+  Status status = compile(made, graph, request, feeds, host, optimizes);
   if (failed(status)) {
     object_release(&made->object);
     return status;

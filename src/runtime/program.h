@@ -18,7 +18,7 @@ typedef struct Program {
 // `feeds` gives the shapes to expect, where they differ from those that the graph declares, or is
 // NULL. The graph and the host must outlive the program.
 Status program_compile(Graph *graph, const GraphRequest *request, const Tensor *const *feeds,
-                       const KernelHost *host, Program **program);
+                       const KernelHost *host, bool optimizes, Program **program);
 
 // Whether the program was compiled for feeds like these.
 bool program_accepts(const Program *program, const Tensor *const *feeds);

@@ -2,6 +2,7 @@
 #include "runtime/session.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "formats/checkpoint.h"
@@ -17,6 +18,7 @@ typedef struct CallableEntry {
 struct Session {
   Graph *graph;
   KernelHost host;
+  bool optimizes;
   pthread_mutex_t lock; // Guards the arena and adding to the list, which is read without it.
   Arena arena;
   _Atomic(CallableEntry *) newest;
@@ -26,14 +28,9 @@ static Status run_region(Executable *region, Tensor *arguments, Tensor *results)
   return executable_run(region, arguments, results, NULL);
 }
 
-static Status read_checkpoint(const KernelHost *host, Text prefix, size_t count,
-                              const String *names, const String *slices, const bool *wanted,
-                              Tensor *tensors) {
-  return checkpoint_read(host->threads, prefix, count, names, slices, wanted, tensors);
-}
-
 static Status set_up_host(KernelHost *host, const SessionOptions *options) {
-  static const KernelServices services = {run_region, read_checkpoint};
+  static const KernelServices services = {run_region, checkpoint_read, checkpoint_write,
+                                          checkpoint_merge};
   host->services = &services;
   TRY(thread_pool_new(options->thread_count, &host->threads));
   TRY(resources_new(&host->resources));
@@ -41,11 +38,24 @@ static Status set_up_host(KernelHost *host, const SessionOptions *options) {
   return host->buffers ? OK : status_out_of_memory();
 }
 
+static Status read_optimize_setting(bool *optimizes) {
+  const char *variable = getenv("TENON_OPTIMIZE");
+  Text setting = text_from(variable && *variable ? variable : "on");
+  *optimizes = text_is(setting, "on");
+  if (!*optimizes && !text_is(setting, "off")) {
+    return status_invalid("TENON_OPTIMIZE is '%s', not 'on' or 'off'", variable);
+  }
+  return OK;
+}
+
 Status session_new(Graph *graph, const SessionOptions *options, Session **session) {
+  bool optimizes = true;
+  TRY(read_optimize_setting(&optimizes));
   Session *made = memory_new(Session);
   if (!made) {
     return status_out_of_memory();
   }
+  made->optimizes = optimizes;
   made->graph = graph_retain(graph);
   pthread_mutex_init(&made->lock, NULL);
   Status status = set_up_host(&made->host, options);
@@ -95,7 +105,7 @@ static Status add_callable(Session *session, const GraphRequest *request, Callab
   if (!entry) {
     return status_out_of_memory();
   }
-  TRY(callable_new(session->graph, &session->host, request, callable));
+  TRY(callable_new(session->graph, &session->host, request, session->optimizes, callable));
   *entry = (CallableEntry){*callable, atomic_load(&session->newest)};
   atomic_store(&session->newest, entry);
   return OK;
@@ -133,7 +143,7 @@ static Status run_setup_op(Session *session, const SavedModel *model, GraphNode 
   GraphRequest request = {
       .feeds = ports, .feed_count = count, .targets = &target, .target_count = 1};
   Callable *callable = NULL;
-  TRY(callable_new(session->graph, &session->host, &request, &callable));
+  TRY(callable_new(session->graph, &session->host, &request, session->optimizes, &callable));
   Status status = callable_run(callable, feeds, NULL, NULL);
   callable_free(callable);
   return status;
