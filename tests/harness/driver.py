@@ -56,7 +56,8 @@ def pack_tensor(array):
 class Driver:
     """Starts the process on first use, and again after it has died."""
 
-    def __init__(self):
+    def __init__(self, **variables):
+        self._variables = variables
         self._process = None
         self._log = None
         self._has_sessions = False
@@ -110,7 +111,7 @@ class Driver:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=environment(),
+            env=environment(**self._variables),
         )
 
     def _send(self, request, *parts):
