@@ -5,6 +5,8 @@
 #   make test       the tests, under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make test-full  also the slow tests, the optimised build and a Clang build
 #   make lint       formats, static analysis, types and the order of folders
+#   make docs       writes docs/ops.md from the op records
+#   make conformance  the outside cases in ../shared, if that folder is there
 #   make bench      races TensorFlow; BENCH="mlp unet" picks models
 #
 # All but the first install what they need. VENV=DIR names an existing Python environment that has
@@ -13,6 +15,7 @@
 # CMake reads this only for a new build folder.
 export CMAKE_GENERATOR ?= Ninja
 
+SHARED ?= ../shared
 VENV ?= build/venv
 PYTHON = $(VENV)/bin/python
 PYTEST = $(PYTHON) -m pytest --quiet --numprocesses=auto --maxprocesses=8 --dist=worksteal
@@ -25,7 +28,11 @@ SANITIZE_OPTIONS = $(TEST_OPTIONS) -DTENON_SANITIZE=address,undefined
 # $(call build,FOLDER,CMAKE_OPTIONS,TARGETS)
 build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) --target $(or $(3),all)
 
-.PHONY: all demo test test-full lint bench sanitized clean
+# $(call conform,PACK,LEAST_FRACTION_PASSED)
+conform = TENON_FALLBACK=off $(PYTHON) $(SHARED)/conformance/conform.py build/libtenon.so \
+  $(SHARED)/conformance/$(1).jsonl.xz --at-least $(2) --failures build/$(1)-failures.txt
+
+.PHONY: all demo test test-full lint docs conformance bench sanitized clean
 .NOTPARALLEL:
 
 all:
@@ -52,6 +59,23 @@ lint: packages-lint sanitized $(ENVIRONMENT)
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
 	$(PYTHON) tools/folder_order.py src
+
+docs: packages-build
+	$(call build,build,,list_ops)
+	python3 tools/op_table.py build/tools/list_ops docs/ops.md
+
+ifeq ($(wildcard $(SHARED)/conformance),)
+conformance:
+	@echo "Skipping the conformance packs and saved models: there is no $(SHARED)/conformance."
+else
+conformance: packages-build $(ENVIRONMENT)
+	$(call build,build)
+	$(call conform,models,1)
+	$(call conform,graphs,0.97)
+	$(call conform,kernels,0.92)
+	$(PYTHON) $(SHARED)/yardstick/race.py $(SHARED)/conformance/saved --tenon build/libtenon.so \
+	  --rounds 1 --seconds 0.05
+endif
 
 bench: packages-build $(ENVIRONMENT)
 	$(call build,build,,all drive)

@@ -1,0 +1,93 @@
+"""The op records against TensorFlow's definitions, and against the page that lists them."""
+
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from tensorflow.python.framework import op_def_registry
+
+import op_table
+from harness.build import ROOT, run_program
+
+FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
+
+
+@pytest.fixture(scope="module")
+def records():
+    done = run_program("tools/list_ops")
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def argument_of(definition):
+    return {
+        "name": definition.name,
+        "dtype": definition.type_attr
+        or definition.type_list_attr
+        or tf.as_dtype(definition.type).name,
+        "count": definition.number_attr,
+        "is_reference": definition.is_ref,
+    }
+
+
+def plain_item(kind, item):
+    if kind == "string":
+        return item.decode("latin-1")
+    if kind == "float":
+        return np.float32(item)
+    if kind == "shape":
+        dims = ",".join(str(dim.size) if dim.size >= 0 else "?" for dim in item.dim)
+        return "unknown" if item.unknown_rank else f"[{dims}]"
+    return None if kind in ("tensor", "func") else item
+
+
+def defined_attribute(definition):
+    if not definition.HasField("default_value"):
+        return definition.type, "required"
+    kind = definition.type.removeprefix("list(").removesuffix(")")
+    is_list = kind != definition.type
+    holder = definition.default_value.list if is_list else definition.default_value
+    value = getattr(holder, FIELDS.get(kind, kind))
+    return definition.type, [plain_item(kind, item) for item in (value if is_list else [value])]
+
+
+def recorded_attribute(spec):
+    default = spec.get("default", "required")
+    if "float" in spec["kind"] and "default" in spec:
+        default = [np.float32(item) for item in default]
+    return spec["kind"], default
+
+
+def differences(record):
+    definition = op_def_registry.get(record["name"])
+    if definition is None:
+        yield "TensorFlow has no such op"
+        return
+    for key, arguments in [("inputs", definition.input_arg), ("outputs", definition.output_arg)]:
+        expected = [argument_of(argument) for argument in arguments]
+        if record[key] != expected:
+            yield f"the {key} are {record[key]}, not {expected}"
+    got = {spec["name"]: recorded_attribute(spec) for spec in record["attributes"]}
+    want = {attribute.name: defined_attribute(attribute) for attribute in definition.attr}
+    for name in sorted(got | want):
+        if got.get(name) != want.get(name):
+            yield f"attribute {name} is {got.get(name)}, not {want.get(name)}"
+
+
+def test_signatures_are_tensorflows(records):
+    public = [record for record in records if not record["name"].startswith("tenon.")]
+    faults = [f"{record['name']}: {fault}" for record in public for fault in differences(record)]
+    assert len(public) > 400
+    assert not faults, "\n".join(faults)
+
+
+def test_no_name_is_registered_twice(records):
+    counts = Counter(record["name"] for record in records)
+    assert [name for name, count in counts.items() if count > 1] == []
+
+
+def test_the_page_of_ops_is_current(records):
+    is_current = (ROOT / "docs/ops.md").read_text() == op_table.page(records)
+    assert is_current, "Run `make docs`."
