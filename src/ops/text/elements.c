@@ -1,0 +1,100 @@
+// Parsing single elements, and copying gathered ones to outputs.
+#include "ops/text/elements.h"
+
+#include <inttypes.h>
+
+Status element_take_built(Tensor *tensor, size_t index, TextBuilder *builder) {
+  TRY(arena_status(builder->arena));
+  Text built = {builder->data, builder->size};
+  builder->size = 0;
+  return element_set_text(tensor, index, built);
+}
+
+static bool parse_uint64(Text text, uint64_t *value) {
+  text_consume(&text, "+");
+  *value = 0;
+  for (size_t i = 0; i < text.size; i++) {
+    int digit = text.data[i] - '0';
+    if (digit < 0 || digit > 9 || __builtin_mul_overflow(*value, 10, value) ||
+        __builtin_add_overflow(*value, digit, value)) {
+      return false;
+    }
+  }
+  return text.size > 0;
+}
+
+static bool parse_number(Text text, Tensor *tensor, size_t index) {
+  if (tensor->dtype == DTYPE_UINT64) {
+    return parse_uint64(text, (uint64_t *)tensor->data + index);
+  }
+  if (dtype_in(tensor->dtype, DTYPES_FLOAT)) {
+    double real = 0;
+    bool is_number = text_to_real(text, &real);
+    tensor_set_real(tensor, index, real);
+    return is_number;
+  }
+  int64_t integer = 0;
+  bool is_number = text_to_integer(text, &integer);
+  tensor_set_integer(tensor, index, integer);
+  return is_number && tensor_get_integer(tensor, index) == integer;
+}
+
+Status element_parse(Text text, Tensor *tensor, size_t index) {
+  if (tensor->dtype == DTYPE_STRING) {
+    return element_set_text(tensor, index, text);
+  }
+  if (!parse_number(text_trim(text), tensor, index)) {
+    return status_invalid("'%.*s' is not a valid %s", TEXT_ARGUMENTS(text),
+                          dtype_name(tensor->dtype));
+  }
+  return OK;
+}
+
+static Status map_each(KernelCall *call, TextMapping *mapping, const void *context, Arena *arena) {
+  TextBuilder builder = {.arena = arena};
+  size_t count = tensor_element_count(call->inputs[0]);
+  for (size_t i = 0; i < count; i++) {
+    TRY(mapping(context, tensor_get_text(call->inputs[0], i), &builder));
+    TRY(element_take_built(call->outputs, i, &builder));
+  }
+  return OK;
+}
+
+Status elements_map(KernelCall *call, TextMapping *mapping, const void *context) {
+  Arena arena = {0};
+  Status status = map_each(call, mapping, context, &arena);
+  arena_free(&arena);
+  return status;
+}
+
+Status elements_give_texts(KernelCall *call, int index, const Texts *texts) {
+  TRY(kernel_allocate_output(call, index, &SHAPE((int64_t)texts->count)));
+  for (size_t i = 0; i < texts->count; i++) {
+    TRY(element_set_text(&call->outputs[index], i, texts->items[i]));
+  }
+  return OK;
+}
+
+Status elements_give_integers(KernelCall *call, int index, const Shape *shape,
+                              const int64_t *integers) {
+  TRY(kernel_allocate_output(call, index, shape));
+  size_t count = tensor_element_count(&call->outputs[index]);
+  for (size_t i = 0; i < count; i++) {
+    tensor_set_integer(&call->outputs[index], i, integers[i]);
+  }
+  return OK;
+}
+
+Status elements_check_splits(const Tensor *splits, size_t total) {
+  size_t count = tensor_element_count(splits);
+  int64_t previous = 0;
+  for (size_t i = 0; i < count; i++) {
+    int64_t split = tensor_get_integer(splits, i);
+    if (split < previous || (i == 0 && split != 0) || (i + 1 == count && split != (int64_t)total)) {
+      return status_invalid("split %zu is %" PRId64 ", but the splits must rise from 0 to %zu", i,
+                            split, total);
+    }
+    previous = split;
+  }
+  return OK;
+}

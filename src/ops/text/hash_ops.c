@@ -1,0 +1,149 @@
+// Ops that hash strings to buckets, and rows to fingerprints.
+#include <string.h>
+
+#include "ir/inference.h"
+#include "ops/text/hash.h"
+
+typedef struct Buckets {
+  uint64_t count;
+  uint64_t key[2];
+} Buckets;
+
+static Status infer_strong_buckets(Inference *inference) {
+  size_t count = attrs_get(inference->attrs, "key")->list.count;
+  if (count != 2) {
+    return status_invalid("the key must have 2 elements, not %zu", count);
+  }
+  return infer_like_first_input(inference);
+}
+
+static Status prepare_buckets(KernelCall *call) {
+  Buckets *buckets = kernel_new_state(call, Buckets);
+  if (!buckets) {
+    return status_out_of_memory();
+  }
+  buckets->count = (uint64_t)attrs_get(call->attrs, "num_buckets")->integer;
+  return OK;
+}
+
+static Status prepare_strong_buckets(KernelCall *call) {
+  TRY(prepare_buckets(call));
+  Buckets *buckets = call->state;
+  for (size_t i = 0; i < COUNT_OF(buckets->key); i++) {
+    buckets->key[i] = (uint64_t)attrs_get(call->attrs, "key")->list.items[i].integer;
+  }
+  return OK;
+}
+
+// The keyed hash stands in where `hash` is NULL.
+static ALWAYS_INLINE Status fill_buckets(KernelCall *call, uint64_t (*hash)(Text)) {
+  const Buckets *buckets = call->state;
+  int64_t *output = call->outputs[0].data;
+  size_t count = tensor_element_count(call->inputs[0]);
+  for (size_t i = 0; i < count; i++) {
+    Text text = tensor_get_text(call->inputs[0], i);
+    output[i] = (int64_t)((hash ? hash(text) : hash_sip(buckets->key, text)) % buckets->count);
+  }
+  return OK;
+}
+
+static Status run_buckets(KernelCall *call) {
+  return fill_buckets(call, hash_murmur);
+}
+
+static Status run_fast_buckets(KernelCall *call) {
+  return fill_buckets(call, hash_fingerprint);
+}
+
+static Status run_strong_buckets(KernelCall *call) {
+  return fill_buckets(call, NULL);
+}
+
+static Status infer_fingerprint(Inference *inference) {
+  TRY(infer_require_rank_at_least(inference, 0, 1));
+  TRY(infer_require_scalar(inference, 1));
+  const Tensor *method = infer_input_value(inference, 1);
+  if (method && !text_is(tensor_get_text(method, 0), "farmhash64")) {
+    return status_invalid("the method must be 'farmhash64', not '%.*s'",
+                          TEXT_ARGUMENTS(tensor_get_text(method, 0)));
+  }
+  const Shape *data = infer_input(inference, 0);
+  *infer_output(inference, 0) =
+      SHAPE(shape_has_rank(data) ? data->dims[0] : DIM_UNKNOWN, sizeof(uint64_t));
+  return OK;
+}
+
+static size_t row_width(const Tensor *data) {
+  return (size_t)shape_product(&data->shape, 1, data->shape.rank);
+}
+
+static Status prepare_fingerprint(KernelCall *call) {
+  if (call->inputs[0]->dtype == DTYPE_STRING) {
+    call->scratch_size = row_width(call->inputs[0]) * sizeof(uint64_t);
+  }
+  return OK;
+}
+
+static uint64_t fingerprint_row(const KernelCall *call, size_t row) {
+  const Tensor *data = call->inputs[0];
+  size_t width = row_width(data);
+  if (data->dtype != DTYPE_STRING) {
+    size_t size = width * dtype_size(data->dtype);
+    return hash_fingerprint((Text){(const char *)data->data + row * size, size});
+  }
+  uint64_t *parts = call->scratch;
+  for (size_t i = 0; i < width; i++) {
+    parts[i] = hash_fingerprint(tensor_get_text(data, row * width + i));
+  }
+  return width == 1 ? parts[0] : hash_fingerprint((Text){call->scratch, width * sizeof *parts});
+}
+
+static Status run_fingerprint(KernelCall *call) {
+  for (size_t row = 0; row < (size_t)call->inputs[0]->shape.dims[0]; row++) {
+    uint64_t fingerprint = fingerprint_row(call, row);
+    memcpy((char *)call->outputs[0].data + row * sizeof fingerprint, &fingerprint,
+           sizeof fingerprint);
+  }
+  return OK;
+}
+
+static const OpRecord records[] = {
+    {
+        .name = "StringToHashBucket",
+        .inputs = "string_tensor: string",
+        .outputs = "output: int64",
+        .attributes = "num_buckets: int >= 1",
+        .infer = infer_like_first_input,
+        .prepare = prepare_buckets,
+        .run = run_buckets,
+    },
+    {
+        .name = "StringToHashBucketFast",
+        .inputs = "input: string",
+        .outputs = "output: int64",
+        .attributes = "num_buckets: int >= 1",
+        .infer = infer_like_first_input,
+        .prepare = prepare_buckets,
+        .run = run_fast_buckets,
+    },
+    {
+        .name = "StringToHashBucketStrong",
+        .inputs = "input: string",
+        .outputs = "output: int64",
+        .attributes = "num_buckets: int >= 1; key: list(int)",
+        .infer = infer_strong_buckets,
+        .prepare = prepare_strong_buckets,
+        .run = run_strong_buckets,
+    },
+    {
+        .name = "Fingerprint",
+        .inputs = "data: T; method: string",
+        .outputs = "fingerprint: uint8",
+        .attributes = "T: {numbers, quantized, bool, string}",
+        .infer = infer_fingerprint,
+        .prepare = prepare_fingerprint,
+        .run = run_fingerprint,
+    },
+};
+
+REGISTER_OPS(records);
