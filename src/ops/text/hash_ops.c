@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "ir/inference.h"
+#include "ir/kernel.h"
 #include "ops/text/hash.h"
 
 typedef struct Buckets {

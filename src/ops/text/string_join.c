@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "ir/inference.h"
+#include "ops/axis.h"
 #include "ops/text/elements.h"
 
 static Text separator_of(const KernelCall *call) {
@@ -57,8 +58,12 @@ typedef struct Axes {
 static Status read_axes(const Tensor *indices, int rank, Axes *axes) {
   *axes = (Axes){0};
   for (size_t i = 0; i < tensor_element_count(indices); i++) {
-    int axis = 0;
-    TRY(axis_normalize(tensor_get_integer(indices, i), rank, &axis));
+    int64_t given = tensor_get_integer(indices, i);
+    if (given < -rank || given >= rank) {
+      return status_new(STATUS_OUT_OF_RANGE, "axis %" PRId64 " is out of range for rank %d", given,
+                        rank);
+    }
+    int axis = axis_from_start(given, rank);
     if ((axes->set >> axis) & 1) {
       return status_invalid("axis %d is reduced twice", axis);
     }
