@@ -2,6 +2,8 @@
 #include "ops/text/elements.h"
 
 #include <inttypes.h>
+#include <locale.h>
+#include <stdlib.h>
 
 Status element_take_built(Tensor *tensor, size_t index, TextBuilder *builder) {
   TRY(arena_status(builder->arena));
@@ -23,15 +25,33 @@ static bool parse_uint64(Text text, uint64_t *value) {
   return text.size > 0;
 }
 
+// Going by way of a double would round twice, and flush denormals.
+static bool parse_float32(Text text, float *value) {
+  String terminated = {0};
+  locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  bool is_number = c_locale && status_succeeded(string_assign(&terminated, text));
+  if (is_number) {
+    const char *digits = string_text(&terminated).data;
+    char *end = NULL;
+    *value = strtof_l(digits, &end, c_locale);
+    is_number = text.size > 0 && end == digits + text.size;
+  }
+  if (c_locale) {
+    freelocale(c_locale);
+  }
+  string_clear(&terminated);
+  return is_number;
+}
+
 static bool parse_number(Text text, Tensor *tensor, size_t index) {
   if (tensor->dtype == DTYPE_UINT64) {
     return parse_uint64(text, (uint64_t *)tensor->data + index);
   }
-  if (dtype_in(tensor->dtype, DTYPES_FLOAT)) {
-    double real = 0;
-    bool is_number = text_to_real(text, &real);
-    tensor_set_real(tensor, index, real);
-    return is_number;
+  if (tensor->dtype == DTYPE_FLOAT32) {
+    return parse_float32(text, (float *)tensor->data + index);
+  }
+  if (tensor->dtype == DTYPE_FLOAT64) {
+    return text_to_real(text, (double *)tensor->data + index);
   }
   int64_t integer = 0;
   bool is_number = text_to_integer(text, &integer);

@@ -14,7 +14,8 @@ static inline Status element_set_text(Tensor *tensor, size_t index, Text text) {
 // Moves what the builder holds to an element, and leaves the builder empty.
 Status element_take_built(Tensor *tensor, size_t index, TextBuilder *builder);
 
-// Reads an element of a string, integer or float tensor. A number may have white space around it.
+// Reads an element of a string, integer, float32 or float64 tensor. A number may have white space
+// around it.
 Status element_parse(Text text, Tensor *tensor, size_t index);
 
 // Appends what one string turns into.

@@ -240,6 +240,10 @@ static Status fill_template(KernelCall *call, Arena *arena) {
     int64_t count = (int64_t)tensor_element_count(input);
     int64_t shown = summarize < 0 ? count : MIN(summarize, count);
     text_append(&builder, literal);
+    // TensorFlow prints not even brackets for booleans of which it shows none.
+    if (input->dtype == DTYPE_BOOL && shown == 0) {
+      continue;
+    }
     if (input->shape.rank == 0 && shown == 0) {
       text_append(&builder, text_from("..."));
 

@@ -91,8 +91,8 @@ static Status decode(const Conversion *conversion, Text text, Decoded *decoded) 
     if (is_malformed && conversion->is_strict) {
       return refuse_malformed();
     }
-    if (!is_malformed || !conversion->ignores_errors) {
-      bool is_replaced = is_malformed || is_unwanted_control(conversion, character);
+    bool is_replaced = is_malformed || is_unwanted_control(conversion, character);
+    if (!is_replaced || !conversion->ignores_errors) {
       vector_push(decoded->arena, &decoded->characters,
                   is_replaced ? conversion->replacement : character);
       vector_push(decoded->arena, &decoded->offsets, (int64_t)offset);
@@ -148,6 +148,18 @@ static bool is_noncharacter(int32_t number) {
   return (number >= 0xfdd0 && number <= 0xfdef) || (number & 0xfffe) == 0xfffe;
 }
 
+// Where errors are ignored, TensorFlow drops only the numbers that are outside Unicode.
+static int32_t character_to_encode(const Conversion *conversion, int32_t number) {
+  if (!conversion->ignores_errors) {
+    return unicode_is_character(number) && !is_noncharacter(number) ? number : UNICODE_MALFORMED;
+  }
+  if (number < 0 || number > UNICODE_LAST) {
+    return UNICODE_MALFORMED;
+  }
+  bool can_be_written = unicode_is_character(number) || conversion->output != ENCODING_UTF8;
+  return can_be_written ? number : UNICODE_REPLACEMENT;
+}
+
 static Status encode_all(KernelCall *call, Arena *arena) {
   Conversion conversion;
   TRY(read_conversion(call->attrs, &conversion));
@@ -158,8 +170,7 @@ static Status encode_all(KernelCall *call, Arena *arena) {
   for (size_t row = 0; row + 1 < tensor_element_count(splits); row++) {
     int64_t end = tensor_get_integer(splits, row + 1);
     for (int64_t i = tensor_get_integer(splits, row); i < end; i++) {
-      bool is_valid = unicode_is_character(numbers[i]) && !is_noncharacter(numbers[i]);
-      TRY(write_character(&conversion, is_valid ? numbers[i] : UNICODE_MALFORMED, &builder));
+      TRY(write_character(&conversion, character_to_encode(&conversion, numbers[i]), &builder));
     }
     TRY(element_take_built(call->outputs, row, &builder));
   }
