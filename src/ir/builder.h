@@ -12,6 +12,7 @@ struct Builder {
   Op *before; // New ops go here; NULL means at the end.
   const char *location;
   const KernelHost *host; // In rewrites, for work on constants.
+  bool is_decomposing;    // In rewrites: one op may become several.
   Status status;
 };
 

@@ -65,18 +65,23 @@ typedef struct OpRecord {
   Status (*prepare)(KernelCall *call);
   Status (*run)(KernelCall *call);
 
-  // Rewrites written as data, whose root is this op. The list ends with NULL.
+  // Rewrites written as data (pattern.h), whose root is this op. The first that fits is applied.
   const char *const *patterns;
 
-  // Two rewrites (builder.h), tried only on ops that pass their shape rule. Each either leaves
+  // Three rewrites (builder.h), tried only on ops that pass their shape rule. Each either leaves
   // the op alone or builds other ops and calls `builder_replace`.
   //
-  // `simplify` gives the canonical form, in TensorFlow's ops. It is also where an op decomposes
-  // into simpler ones; an op with no kernel must do so however little is known of its operands.
+  // `simplify` is for what patterns cannot say. It gives the canonical form: TensorFlow's ops, and
+  // no more of them than before, constants aside.
   void (*simplify)(Builder *builder, Op *op);
+  // `decompose` spells the op out as others. An op with no kernel must do so however little is
+  // known of its operands.
+  void (*decompose)(Builder *builder, Op *op);
   // `lower` runs after all folding, and picks one of Tenon's own ops, say with packed weights.
   void (*lower)(Builder *builder, Op *op);
 } OpRecord;
+
+#define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 typedef struct OpFamily {
   const OpRecord *records;

@@ -1,8 +1,9 @@
-// The table of all op records, sorted by name, and their signatures once parsed.
+// The table of all op records, sorted by name, and their signatures and patterns once parsed.
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/pattern.h"
 #include "ir/signature.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker defines these around the section.
@@ -17,6 +18,7 @@ enum {
 
 typedef struct Entry {
   const OpRecord *record;
+  const Pattern *patterns; // Set before the signature.
   _Atomic(const Signature *) signature;
 } Entry;
 
@@ -70,21 +72,36 @@ static Status parse_once(Entry *entry) {
   const Signature *parsed = NULL;
   registry.arena.exhausted = false;
   TRY(signature_parse(entry->record, &registry.arena, &parsed));
+  TRY(patterns_parse(entry->record, entry->record->patterns, &registry.arena, &entry->patterns));
   atomic_store(&entry->signature, parsed);
   return OK;
 }
 
-Status record_signature(const OpRecord *record, const Signature **signature) {
+static Status find_parsed(const OpRecord *record, const Entry **parsed) {
   Entry *entry = find_entry(record->name);
   if (!entry) {
     return status_new(STATUS_INTERNAL, "the op %s is not registered", record->name);
   }
-  if (!atomic_load(&entry->signature)) {
-    pthread_mutex_lock(&registry.lock);
-    Status status = parse_once(entry);
-    pthread_mutex_unlock(&registry.lock);
-    TRY(status);
+  *parsed = entry;
+  if (atomic_load(&entry->signature)) {
+    return OK;
   }
+  pthread_mutex_lock(&registry.lock);
+  Status status = parse_once(entry);
+  pthread_mutex_unlock(&registry.lock);
+  return status;
+}
+
+Status record_signature(const OpRecord *record, const Signature **signature) {
+  const Entry *entry = NULL;
+  TRY(find_parsed(record, &entry));
   *signature = atomic_load(&entry->signature);
+  return OK;
+}
+
+Status record_patterns(const OpRecord *record, const Pattern **patterns) {
+  const Entry *entry = NULL;
+  TRY(find_parsed(record, &entry));
+  *patterns = entry->patterns;
   return OK;
 }

@@ -49,6 +49,9 @@ typedef struct Signature {
 
 Status signature_parse(const OpRecord *record, Arena *arena, const Signature **signature);
 
+// Reads what stands between the braces of a set of dtypes.
+Status signature_parse_dtypes(Text text, DTypeSet *set);
+
 // Parsed on first use, and kept for good.
 Status record_signature(const OpRecord *record, const Signature **signature);
 

@@ -140,16 +140,15 @@ static Status parse_default(Arena *arena, Text text, AttrSpec *spec) {
   return parse_items(arena, spec->kind, text, &spec->default_value.list);
 }
 
-static Status parse_dtype_set(Text text, AttrSpec *spec) {
-  spec->kind = ATTR_DTYPE;
-  spec->allowed_dtypes = 0;
+Status signature_parse_dtypes(Text text, DTypeSet *set) {
+  *set = 0;
   while (text.size > 0) {
     Text name = next_item(&text, ',');
     DTypeSet dtypes = dtypes_named(name);
     if (!dtypes) {
       return malformed("a dtype or a group of them", name);
     }
-    spec->allowed_dtypes |= dtypes;
+    *set |= dtypes;
   }
   return OK;
 }
@@ -159,7 +158,8 @@ static Status parse_kind(Arena *arena, Text text, AttrSpec *spec) {
   spec->allowed_dtypes = DTYPES_ALL;
   if (unwrap(&text, "{", "}")) {
     if (!text_starts_with(text_trim(text), "'")) {
-      return parse_dtype_set(text, spec);
+      spec->kind = ATTR_DTYPE;
+      return signature_parse_dtypes(text, &spec->allowed_dtypes);
     }
     spec->kind = ATTR_STRING;
     return parse_items(arena, ATTR_STRING, text, &spec->allowed_strings);

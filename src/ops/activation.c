@@ -20,7 +20,9 @@ static const OpRecord records[] = {
     {GRADIENT("Relu6Grad", "features", "T: {reals}"),
      FORMULA_ON_EQUAL_SHAPES("gradients * (features > 0 & features < 6)")},
     {ACTIVATION("LeakyRelu", LEAKY_ATTRIBUTES),
-     FORMULA("select(features > 0, features, features * alpha)")},
+     FORMULA("select(features > 0, features, features * alpha)"),
+     // With a slope of 1 below zero too, it is the identity.
+     .patterns = PATTERNS("LeakyRelu[alpha=1](x) => x")},
     {GRADIENT("LeakyReluGrad", "features", LEAKY_ATTRIBUTES),
      FORMULA_ON_EQUAL_SHAPES("select(features > 0, gradients, gradients * alpha)")},
     {ACTIVATION("Elu", "T: {floats}"),

@@ -3,61 +3,6 @@
 
 #include "ops/elementwise.h"
 
-// Whether operand `index` is this number, and cannot change the result's shape.
-static bool operand_is(const Op *op, int index, double number) {
-  const Tensor *constant = value_constant(op_operand(op, index));
-  return constant && constant->shape.rank == 0 &&
-         dtype_in(constant->dtype, DTYPES_FLOAT | DTYPES_INTEGER) &&
-         tensor_get_real(constant, 0) == number;
-}
-
-static void simplify_division(Builder *builder, Op *op) {
-  if (operand_is(op, 1, 1)) {
-    builder_replace(builder, op, VALUES(op_operand(op, 0)));
-  }
-}
-
-static void simplify_multiplication(Builder *builder, Op *op) {
-  if (operand_is(op, 0, 1)) {
-    builder_replace(builder, op, VALUES(op_operand(op, 1)));
-  } else {
-    simplify_division(builder, op);
-  }
-}
-
-static void simplify_power(Builder *builder, Op *op) {
-  Value *x = op_operand(op, 0);
-  Value *power = NULL;
-  if (operand_is(op, 1, 1)) {
-    power = x;
-  } else if (operand_is(op, 1, 2)) {
-    power = build(builder, "Square", VALUES(x), NO_ATTRS);
-  } else if (operand_is(op, 1, 3) && dtype_size(x->fact.dtype) >= sizeof(float)) {
-    Value *square = build(builder, "Square", VALUES(x), NO_ATTRS);
-    power = build(builder, "Mul", VALUES(square, x), NO_ATTRS);
-  }
-  if (power) {
-    builder_replace(builder, op, VALUES(power));
-  }
-}
-
-static void replace_by(Builder *builder, Op *op, const char *name) {
-  Value *result = build(builder, name, builder_operands(builder, op), NO_ATTRS);
-  builder_replace(builder, op, VALUES(result));
-}
-
-static void simplify_add(Builder *builder, Op *op) {
-  if (op->results[0].fact.dtype != DTYPE_STRING) {
-    replace_by(builder, op, "AddV2");
-  }
-}
-
-static void simplify_div(Builder *builder, Op *op) {
-  if (!dtype_in(op->results[0].fact.dtype, DTYPES_INTEGER)) {
-    replace_by(builder, op, "RealDiv");
-  }
-}
-
 static Status prepare_add(KernelCall *call) {
   return call->inputs[0]->dtype == DTYPE_STRING ? OK : elementwise_prepare(call);
 }
@@ -85,26 +30,55 @@ static Status run_add(KernelCall *call) {
 #define ADDITION(op)                                                                               \
   OF_X_AND_Y(op, "numbers, string"), .formula = "x + y", .infer = infer_broadcast,                 \
                                      .prepare = prepare_add, .run = run_add
-#define RECIPROCAL(op) OF_X(op, "floats, complexes"), FORMULA("1 / x")
+// 1 / (1 / x) = x, but not for integers, nor for complex zeros and infinities.
+#define RECIPROCAL(op)                                                                             \
+  OF_X(op, "floats, complexes"), FORMULA("1 / x"),                                                 \
+      .patterns = PATTERNS("self(self(x)) => x if x in {floats}")
 #define RECIPROCAL_GRADIENT(op)                                                                    \
   OF_Y_AND_DY(op), FORMULA_ON_EQUAL_SHAPES("select(dy == 0, 0, -square(conj(y)) * dy)")
 #define REMAINDER(op) OF_X_AND_Y(op, "float32, float64, int32, int64"), FORMULA("x % y")
 
 static const OpRecord records[] = {
-    {ADDITION("AddV2")},
-    {ADDITION("Add"), .simplify = simplify_add},
-    {OF_X_AND_Y("Sub", "numbers"), FORMULA("x - y")},
-    {OF_X_AND_Y("Mul", "numbers"), FORMULA("x * y"), .simplify = simplify_multiplication},
+    {ADDITION("AddV2"),
+     // These hold for signed zeros, and for integers that wrap around.
+     .patterns = PATTERNS(
+         // (-a) + b = b - a
+         "AddV2(Neg(a), b) => Sub(b, a)",
+         // a + (-b) = a - b
+         "AddV2(a, Neg(b)) => Sub(a, b)")},
+    {ADDITION("Add"),
+     // The newer op adds alike, but does not join strings.
+     .patterns = PATTERNS("Add(a, b) => AddV2(a, b) if a in {numbers}")},
+    {OF_X_AND_Y("Sub", "numbers"), FORMULA("x - y"),
+     // a - (-b) = a + b
+     .patterns = PATTERNS("Sub(a, Neg(b)) => AddV2(a, b)")},
+    {OF_X_AND_Y("Mul", "numbers"), FORMULA("x * y"),
+     .patterns = PATTERNS(
+         // 1 * x = x
+         "Mul(1, x) => x",
+         // x * 1 = x
+         "Mul(x, 1) => x")},
     {OF_X_AND_Y("MulNoNan", "floats, complexes"), FORMULA("select(y == 0, 0, x * y)")},
     {OF_X_AND_Y("SquaredDifference", "floats, complexes, int32, int64"),
      FORMULA("conj(x - y) * (x - y)")},
     {OF_X_AND_Y("Maximum", "reals"), FORMULA("max(x, y)")},
     {OF_X_AND_Y("Minimum", "reals"), FORMULA("min(x, y)")},
 
-    {OF_X_AND_Y("RealDiv", "floats, complexes"), FORMULA("x / y"), .simplify = simplify_division},
-    {OF_X_AND_Y("Div", "numbers"), FORMULA("x / y"), .simplify = simplify_div},
+    {OF_X_AND_Y("RealDiv", "floats, complexes"), FORMULA("x / y"),
+     .patterns = PATTERNS(
+         // x / 1 = x
+         "RealDiv(x, 1) => x",
+         // x / sqrt(y) = x * (1 / sqrt(y)). Complex zeros and infinities would turn into NaN.
+         "RealDiv(x, root: Sqrt(y)) => Mul(x, Rsqrt(y)) if x in {floats} and one_use(root)")},
+    {OF_X_AND_Y("Div", "numbers"), FORMULA("x / y"),
+     // The two differ only for integers.
+     .patterns = PATTERNS("Div(x, y) => RealDiv(x, y) if x in {floats, complexes}")},
     {OF_X_AND_Y("DivNoNan", "floats, complexes"), FORMULA("select(y == 0, 0, x / y)")},
-    {OF_X_AND_Y("Xdivy", "floats, complexes"), FORMULA("select(x == 0, 0, x / y)")},
+    {OF_X_AND_Y("Xdivy", "floats, complexes"), FORMULA("select(x == 0, 0, x / y)"),
+     // As for RealDiv, and both sides are zero wherever x is.
+     .patterns = PATTERNS(
+         "Xdivy(x, root: Sqrt(y)) => MulNoNan(Rsqrt(y), x) if x in {floats} and one_use(root)")},
+    // A Sqrt stays in this divisor: truncation would make a whole unit of the last bit's rounding.
     {OF_X_AND_Y("TruncateDiv", "reals"),
      FORMULA("is_float(x) ? select(x / y < 0, ceil(x / y), floor(x / y)) : x / y")},
     {OF_X_AND_Y("FloorDiv", "reals"),
@@ -119,15 +93,26 @@ static const OpRecord records[] = {
     {RECIPROCAL_GRADIENT("InvGrad")},
 
     {OF_X_AND_Y("Pow", "floats, complexes, signed"), FORMULA("pow(x, y)"),
-     .simplify = simplify_power},
-    {OF_X("Square", "numbers"), FORMULA("x * x")},
+     .patterns = PATTERNS(
+         // x^1 = x
+         "Pow(x, 1) => x",
+         // x^2 = x * x
+         "Pow(x, 2) => Square(x)",
+         // x^3 = x^2 * x. In 16 bits, rounding twice would show.
+         "Pow(x, 3) => Mul(Square(x), x) if x in {float32, float64, indices} and decomposing")},
+    {OF_X("Square", "numbers"), FORMULA("x * x"),
+     // (a - b)^2 = |a - b|^2, unless they are complex. Narrow integers have no such kernel.
+     .patterns = PATTERNS("Square(difference: Sub(a, b)) => SquaredDifference(a, b)"
+                          "  if a in {floats, indices} and one_use(difference)")},
     {OF_X("Sqrt", "floats, complexes"), FORMULA("sqrt(x)")},
     {OF_Y_AND_DY("SqrtGrad"), FORMULA_ON_EQUAL_SHAPES("select(dy == 0, 0, 0.5 * dy / conj(y))")},
     {OF_X("Rsqrt", "floats, complexes"), FORMULA("1 / sqrt(x)")},
     {OF_Y_AND_DY("RsqrtGrad"),
      FORMULA_ON_EQUAL_SHAPES("select(dy == 0, 0, -0.5 * (dy * conj(y)) * square(conj(y)))")},
 
-    {OF_X("Neg", "floats, complexes, signed"), FORMULA("-x")},
+    {OF_X("Neg", "floats, complexes, signed"), FORMULA("-x"),
+     // -(-x) = x
+     .patterns = PATTERNS("Neg(Neg(x)) => x")},
     {OF_X("Abs", "floats, signed"), FORMULA("abs(x)")},
     {OF_X("Sign", "floats, complexes, signed"),
      FORMULA("is_complex(x) ? select(x == 0, 0, x / abs(x))"

@@ -24,10 +24,6 @@ static void replace_by_operands(Builder *builder, Op *op) {
   builder_replace(builder, op, builder_operands(builder, op));
 }
 
-static void drop(Builder *builder, Op *op) {
-  builder_replace(builder, op, NO_VALUES);
-}
-
 static Status infer_identities(Inference *inference) {
   for (int i = 0; i < inference->output_count; i++) {
     inference->outputs[i] = *inference->inputs[i];
@@ -37,13 +33,6 @@ static Status infer_identities(Inference *inference) {
 
 static Status infer_assert(Inference *inference) {
   return infer_require_scalar(inference, 0);
-}
-
-static void drop_true_assert(Builder *builder, Op *op) {
-  const Tensor *condition = value_constant(op_operand(op, 0));
-  if (condition && tensor_get_integer(condition, 0)) {
-    drop(builder, op);
-  }
 }
 
 static void append_summary(TextBuilder *message, const Tensor *tensor, int64_t limit) {
@@ -77,7 +66,13 @@ static Status run_assert(KernelCall *call) {
   return status;
 }
 
-#define IDENTITY .traits = OP_IS_VIEW, .infer = infer_identities, .simplify = replace_by_operands
+#define IDENTITY                                                                                   \
+  .traits = OP_IS_VIEW, .infer = infer_identities, .patterns = PATTERNS("self(x) => x")
+
+// These compute nothing either, but mean something to whoever differentiates or feeds the program.
+#define MARKER                                                                                     \
+  .traits = OP_IS_VIEW, .infer = infer_identities,                                                 \
+  .patterns = PATTERNS("self(x) => x if decomposing")
 
 static const OpRecord records[] = {
     {
@@ -104,7 +99,7 @@ static const OpRecord records[] = {
         .inputs = "input: dtype",
         .outputs = "output: dtype",
         .attributes = "dtype: type; shape: shape",
-        IDENTITY,
+        MARKER,
     },
     {
         .name = "Identity",
@@ -132,14 +127,14 @@ static const OpRecord records[] = {
         .inputs = "input: T",
         .outputs = "output: T",
         .attributes = "T: type",
-        IDENTITY,
+        MARKER,
     },
     {
         .name = "PreventGradient",
         .inputs = "input: T",
         .outputs = "output: T",
         .attributes = "T: type; message: string = ''",
-        IDENTITY,
+        MARKER,
     },
     {
         .name = "GuaranteeConst",
@@ -158,13 +153,13 @@ static const OpRecord records[] = {
     },
     {
         .name = "NoOp",
-        .simplify = drop,
+        .patterns = PATTERNS("self(...) => nothing"),
     },
     {
         // Tenon's variables are always copied on write, never on read.
         .name = "DisableCopyOnRead",
         .inputs = "resource: resource",
-        .simplify = drop,
+        .patterns = PATTERNS("self(...) => nothing"),
     },
     {
         .name = "Assert",
@@ -173,7 +168,8 @@ static const OpRecord records[] = {
         .traits = OP_WRITES_STATE,
         .infer = infer_assert,
         .run = run_assert,
-        .simplify = drop_true_assert,
+        // It cannot fail.
+        .patterns = PATTERNS("Assert(true, ...) => nothing"),
     },
 };
 

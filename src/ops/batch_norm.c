@@ -66,6 +66,16 @@ static Status infer_forward(Inference *inference) {
   return OK;
 }
 
+// The kernel also takes a rank of 5.
+static Status verify_first_version(const Op *op) {
+  const Shape *image = &op_operand(op, FORWARD_X)->fact.shape;
+  if (shape_has_rank(image) && image->rank != 4) {
+    return status_invalid("requires x to have rank 4, but its shape is %s",
+                          shape_describe(image).text);
+  }
+  return OK;
+}
+
 static Status infer_gradient(Inference *inference) {
   Shape *image = infer_output(inference, 0);
   TRY(shape_merge(infer_input(inference, GRADIENT_X), infer_input(inference, GRADIENT_Y), image));
@@ -222,7 +232,7 @@ static void build_training(const Layout *layout, Value **results) {
   results[4] = variance;
 }
 
-static void simplify_forward(Builder *builder, Op *op) {
+static void decompose_forward(Builder *builder, Op *op) {
   Layout layout = layout_of(builder, op, FORWARD_X);
   Value *results[6];
   if (attrs_get(op->attrs, "is_training")->boolean) {
@@ -245,7 +255,7 @@ static Value *subtract_effect_of_statistics(const Layout *layout, Value *gradien
   return apply(layout, "Sub", gradient, scale_and_shift(layout, normalised, slope, mean));
 }
 
-static void simplify_gradient(Builder *builder, Op *op) {
+static void decompose_gradient(Builder *builder, Op *op) {
   const Layout whole = layout_of(builder, op, GRADIENT_X);
   const Layout *layout = &whole;
   Value *gradient = build_cast(builder, op_operand(op, GRADIENT_Y), DTYPE_FLOAT32);
@@ -278,7 +288,8 @@ static const OpRecord records[] = {
         .outputs = "y: T; batch_mean: T; batch_variance: T; reserve_space_1: T; reserve_space_2: T",
         .attributes = "T: {float32}; " EPSILON AVERAGING MODE_2D,
         .infer = infer_forward,
-        .simplify = simplify_forward,
+        .verify = verify_first_version,
+        .decompose = decompose_forward,
     },
     {
         .name = "FusedBatchNormV2",
@@ -286,7 +297,7 @@ static const OpRecord records[] = {
         .outputs = "y: T; batch_mean: U; batch_variance: U; reserve_space_1: U; reserve_space_2: U",
         .attributes = MIXED_DTYPES EPSILON AVERAGING MODE_2D,
         .infer = infer_forward,
-        .simplify = simplify_forward,
+        .decompose = decompose_forward,
     },
     {
         .name = "FusedBatchNormV3",
@@ -295,7 +306,7 @@ static const OpRecord records[] = {
                    "reserve_space_2: U; reserve_space_3: U",
         .attributes = MIXED_DTYPES EPSILON AVERAGING MODE_3D,
         .infer = infer_forward,
-        .simplify = simplify_forward,
+        .decompose = decompose_forward,
     },
     {
         .name = "FusedBatchNormGrad",
@@ -304,7 +315,7 @@ static const OpRecord records[] = {
                    "reserve_space_4: T",
         .attributes = "T: {float32}; " EPSILON MODE_2D,
         .infer = infer_gradient,
-        .simplify = simplify_gradient,
+        .decompose = decompose_gradient,
     },
     {
         .name = "FusedBatchNormGradV2",
@@ -313,7 +324,7 @@ static const OpRecord records[] = {
                    "reserve_space_4: U",
         .attributes = MIXED_DTYPES EPSILON MODE_2D,
         .infer = infer_gradient,
-        .simplify = simplify_gradient,
+        .decompose = decompose_gradient,
     },
     {
         .name = "FusedBatchNormGradV3",
@@ -323,7 +334,7 @@ static const OpRecord records[] = {
                    "reserve_space_5: U",
         .attributes = MIXED_DTYPES EPSILON MODE_3D,
         .infer = infer_gradient,
-        .simplify = simplify_gradient,
+        .decompose = decompose_gradient,
     },
 };
 

@@ -29,7 +29,7 @@ static Status run_check_numerics(KernelCall *call) {
 #define CHECK_NUMERICS                                                                             \
   .inputs = "tensor: T", .outputs = "output: T", .attributes = "T: {floats}; message: string",     \
   .traits = OP_WRITES_STATE, .infer = infer_like_first_input, .run = run_check_numerics,           \
-  .simplify = simplify_by_widening
+  .decompose = decompose_by_widening
 
 static const OpRecord records[] = {
     {.name = "CheckNumerics", CHECK_NUMERICS},

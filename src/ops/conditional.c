@@ -1,5 +1,6 @@
 // If and Case: running one of several regions.
 #include "ops/control_flow.h"
+#include "ops/function_checks.h"
 
 // The first operand makes the choice. If has two regions, and Case ends with its default.
 static int chosen_region(const OpRecord *record, const Tensor *choice, int region_count) {
@@ -90,8 +91,8 @@ static const bool chooses_by_index = true;
 
 #define CONDITIONAL                                                                                \
   .outputs = "output: Tout", .traits = OP_HAS_REGIONS | OP_READS_STATE | OP_MAKES_RESULTS,         \
-  .infer = infer_conditional, .simplify = simplify_conditional, .prepare = prepare_conditional,    \
-  .run = run_conditional
+  .infer = infer_conditional, .verify = verify_conditional, .simplify = simplify_conditional,      \
+  .prepare = prepare_conditional, .run = run_conditional
 #define IF                                                                                         \
   .inputs = "cond: Tcond; input: Tin",                                                             \
   .attributes = "Tcond: {reals, bool, string}; Tin: list(type) >= 0; Tout: list(type) >= 0;"       \

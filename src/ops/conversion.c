@@ -1,12 +1,6 @@
 // Casts, and the ops that take complex numbers apart and put them together.
 #include "ops/elementwise.h"
 
-static void simplify_cast(Builder *builder, Op *op) {
-  if (op_operand(op, 0)->fact.dtype == op->results[0].fact.dtype) {
-    builder_replace(builder, op, VALUES(op_operand(op, 0)));
-  }
-}
-
 #define PART_OF_COMPLEX(op, input, output)                                                         \
   .name = (op), .inputs = input ": T", .outputs = output ": Tout",                                 \
   .attributes = "T: {complexes} = complex64; Tout: {float32, float64} = float32"
@@ -18,7 +12,8 @@ static const OpRecord records[] = {
      .attributes = "SrcT: {numbers, quantized, bool}; DstT: {numbers, quantized, bool};"
                    "Truncate: bool = false",
      FORMULA("Truncate ? narrow_towards_zero(x) : x"),
-     .simplify = simplify_cast},
+     // A cast to the same dtype does nothing.
+     .patterns = PATTERNS("Cast(x) => x if same_dtype(x, result)")},
     {.name = "Complex",
      .inputs = "real: T; imag: T",
      .outputs = "out: Tout",
@@ -32,7 +27,9 @@ static const OpRecord records[] = {
      .inputs = "input: T",
      .outputs = "output: T",
      .attributes = "T: {complexes} = complex64",
-     FORMULA("conj(input)")},
+     FORMULA("conj(input)"),
+     // conj(conj(x)) = x
+     .patterns = PATTERNS("Conj(Conj(x)) => x")},
 };
 
 REGISTER_OPS(records);

@@ -240,17 +240,17 @@ static void rewrite_as_depthwise(Builder *builder, Op *op) {
   builder_replace(builder, op, VALUES(result));
 }
 
-static void simplify_2d(Builder *builder, Op *op) {
+static void decompose_2d(Builder *builder, Op *op) {
   if (!convolution_normalize(builder, op, "i-", "i") && !window_fold_pad(builder, op, 2)) {
     rewrite_as_depthwise(builder, op);
   }
 }
 
-static void simplify_3d(Builder *builder, Op *op) {
+static void decompose_3d(Builder *builder, Op *op) {
   convolution_normalize(builder, op, "i-", "i");
 }
 
-static void simplify_general(Builder *builder, Op *op) {
+static void decompose_general(Builder *builder, Op *op) {
   if (widen_to_float32(builder, op) ||
       !text_is(attrs_get(op->attrs, "data_format")->string, "CHANNELS_FIRST")) {
     return;
@@ -259,7 +259,7 @@ static void simplify_general(Builder *builder, Op *op) {
   window_move_channels_last(builder, op, rank, "i-", "i");
 }
 
-static void simplify_transposed(Builder *builder, Op *op) {
+static void decompose_transposed(Builder *builder, Op *op) {
   const Shape *sizes = &op_operand(op, 0)->fact.shape;
   convolution_normalize(builder, op, shape_element_count(sizes) == 2 ? "--i" : "d-i", "i");
 }
@@ -306,7 +306,7 @@ static const OpRecord records[] = {
         .infer = infer_forward,
         .prepare = prepare,
         .run = run,
-        .simplify = simplify_2d,
+        .decompose = decompose_2d,
         .lower = lower,
     },
     {
@@ -318,7 +318,7 @@ static const OpRecord records[] = {
         .infer = infer_forward,
         .prepare = prepare,
         .run = run,
-        .simplify = simplify_3d,
+        .decompose = decompose_3d,
         .lower = lower,
     },
     {
@@ -332,7 +332,7 @@ static const OpRecord records[] = {
         .infer = infer_general,
         .prepare = prepare,
         .run = run,
-        .simplify = simplify_general,
+        .decompose = decompose_general,
         .lower = lower,
     },
     {
@@ -344,7 +344,7 @@ static const OpRecord records[] = {
         .infer = infer_transposed,
         .prepare = prepare,
         .run = run,
-        .simplify = simplify_transposed,
+        .decompose = decompose_transposed,
         .lower = lower,
     },
     {
@@ -356,7 +356,7 @@ static const OpRecord records[] = {
         .infer = infer_transposed,
         .prepare = prepare,
         .run = run,
-        .simplify = simplify_transposed,
+        .decompose = decompose_transposed,
         .lower = lower,
     },
     {

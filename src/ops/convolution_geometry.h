@@ -36,9 +36,9 @@ Status convolution_read_spec(const OpRecord *record, Attrs attrs, WindowSpec *sp
 Status convolution_resolve(const Shape *input, const Shape *filter, const Shape *output,
                            ConvolutionGeometry *geometry);
 
-// For `prepare`: refuses what only `simplify` can handle, and counts the arithmetic.
+// For `prepare`: refuses what only `decompose` can handle, and counts the arithmetic.
 Status convolution_begin_preparing(KernelCall *call, const ConvolutionGeometry *geometry);
 
-// The start of every `simplify`: 16-bit floats, and channels that come first. The last two
+// The start of every `decompose`: 16-bit floats, and channels that come first. The last two
 // arguments are those of `window_move_channels_last`. Gives whether it has replaced the op.
 bool convolution_normalize(Builder *builder, Op *op, const char *operands, const char *results);

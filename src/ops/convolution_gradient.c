@@ -43,7 +43,7 @@ static Status run(KernelCall *call) {
   return OK;
 }
 
-static void simplify(Builder *builder, Op *op) {
+static void decompose(Builder *builder, Op *op) {
   convolution_normalize(builder, op, "i-i", "-");
 }
 
@@ -57,7 +57,7 @@ static const OpRecord records[] = {
         .infer = infer,
         .prepare = prepare,
         .run = run,
-        .simplify = simplify,
+        .decompose = decompose,
     },
     {
         .name = "Conv3DBackpropFilterV2",
@@ -68,7 +68,7 @@ static const OpRecord records[] = {
         .infer = infer,
         .prepare = prepare,
         .run = run,
-        .simplify = simplify,
+        .decompose = decompose,
     },
 };
 

@@ -163,7 +163,7 @@ static Status run_depthwise(KernelCall *call) {
   return OK;
 }
 
-static void simplify_depthwise(Builder *builder, Op *op) {
+static void decompose_depthwise(Builder *builder, Op *op) {
   const DepthwiseKind *kind = op->record->variant;
   if (!widen_to_float32(builder, op) &&
       !window_move_channels_last(builder, op, 2, kind->operand_roles, kind->result_role) &&
@@ -205,7 +205,7 @@ static const OpRecord records[] = {
         .infer = infer_forward,
         .prepare = prepare_depthwise,
         .run = run_depthwise,
-        .simplify = simplify_depthwise,
+        .decompose = decompose_depthwise,
         .lower = lower_forward,
     },
     {
@@ -228,7 +228,7 @@ static const OpRecord records[] = {
         .infer = infer_gradient,
         .prepare = prepare_depthwise,
         .run = run_depthwise,
-        .simplify = simplify_depthwise,
+        .decompose = decompose_depthwise,
     },
     {
         .name = "DepthwiseConv2dNativeBackpropFilter",
@@ -239,7 +239,7 @@ static const OpRecord records[] = {
         .infer = infer_gradient,
         .prepare = prepare_depthwise,
         .run = run_depthwise,
-        .simplify = simplify_depthwise,
+        .decompose = decompose_depthwise,
     },
 };
 

@@ -126,7 +126,7 @@ static Value *build_binary(Builder *builder, const char *name, Value *a, Value *
   return build(builder, name, VALUES(a, b), NO_ATTRS);
 }
 
-static void simplify_fake_quant(Builder *builder, Op *op) {
+static void decompose_fake_quant(Builder *builder, Op *op) {
   Op *grid = build_grid(builder, op);
   if (!grid) {
     return;
@@ -156,7 +156,7 @@ static Value *build_end_gradient(Builder *builder, Value *gradients, Value *mask
 }
 
 // A gradient passes to the input where that lies in the range, and otherwise to the nearer end.
-static void simplify_gradient(Builder *builder, Op *op) {
+static void decompose_gradient(Builder *builder, Op *op) {
   Op *grid = build_grid(builder, op);
   if (!grid) {
     return;
@@ -187,12 +187,12 @@ static void simplify_gradient(Builder *builder, Op *op) {
 #define FORWARD(range_inputs, range_attributes, rank)                                              \
   .inputs = "inputs: float32" range_inputs, .outputs = "outputs: float32",                         \
   .attributes = range_attributes LEVELS, .variant = &(const FakeQuantKind){0, rank},               \
-  .infer = infer_fake_quant, .simplify = simplify_fake_quant
+  .infer = infer_fake_quant, .decompose = decompose_fake_quant
 
 #define GRADIENT(range_inputs, range_attributes, rank)                                             \
   .inputs = "gradients: float32; inputs: float32" range_inputs,                                    \
   .attributes = range_attributes LEVELS, .variant = &(const FakeQuantKind){1, rank},               \
-  .infer = infer_fake_quant, .simplify = simplify_gradient
+  .infer = infer_fake_quant, .decompose = decompose_gradient
 
 static const OpRecord records[] = {
     {.name = "FakeQuantWithMinMaxArgs", FORWARD("", RANGE_ATTRIBUTES, 0)},

@@ -160,7 +160,7 @@ static void replace_by_gather(Builder *builder, Op *op, Value *source, int64_t b
   builder_replace(builder, op, VALUES(result));
 }
 
-static void simplify_gather_v1(Builder *builder, Op *op) {
+static void decompose_gather_v1(Builder *builder, Op *op) {
   replace_by_gather(builder, op, op_operand(op, 0), 0);
 }
 
@@ -177,12 +177,12 @@ static Status infer_resource_gather(Inference *inference) {
   return OK;
 }
 
-static void simplify_resource_gather(Builder *builder, Op *op) {
+static void decompose_resource_gather(Builder *builder, Op *op) {
   replace_by_gather(builder, op, build_read(builder, op),
                     attrs_get(op->attrs, "batch_dims")->integer);
 }
 
-static void simplify_resource_gather_nd(Builder *builder, Op *op) {
+static void decompose_resource_gather_nd(Builder *builder, Op *op) {
   Value *source = build_read(builder, op);
   Value *result = build(builder, "GatherNd", VALUES(source, op_operand(op, 1)), NO_ATTRS);
   builder_replace(builder, op, VALUES(result));
@@ -205,7 +205,7 @@ static const OpRecord records[] = {
         .inputs = "params: Tparams; indices: Tindices",
         .outputs = "output: Tparams",
         .attributes = "validate_indices: bool = true; Tparams: type; Tindices: {indices}",
-        .simplify = simplify_gather_v1,
+        .decompose = decompose_gather_v1,
     },
     {
         .name = "GatherNd",
@@ -224,7 +224,7 @@ static const OpRecord records[] = {
             "batch_dims: int = 0; validate_indices: bool = true; dtype: type; Tindices: {indices}",
         .traits = OP_READS_STATE,
         .infer = infer_resource_gather,
-        .simplify = simplify_resource_gather,
+        .decompose = decompose_resource_gather,
     },
     {
         .name = "ResourceGatherNd",
@@ -232,7 +232,7 @@ static const OpRecord records[] = {
         .outputs = "output: dtype",
         .attributes = "dtype: type; Tindices: {indices}",
         .traits = OP_READS_STATE,
-        .simplify = simplify_resource_gather_nd,
+        .decompose = decompose_resource_gather_nd,
     },
 };
 

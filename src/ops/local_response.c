@@ -68,7 +68,7 @@ static Value *build_normalised(Builder *builder, const Op *op, Value *image, Val
   return multiply(builder, image, factor);
 }
 
-static void simplify_forward(Builder *builder, Op *op) {
+static void decompose_forward(Builder *builder, Op *op) {
   if (!widen_to_float32(builder, op)) {
     Value *x = op_operand(op, 0);
     builder_replace(builder, op,
@@ -77,7 +77,7 @@ static void simplify_forward(Builder *builder, Op *op) {
 }
 
 // g * norm^-beta - 2 * alpha * beta * x * sum(g * y / norm)
-static void simplify_gradient(Builder *builder, Op *op) {
+static void decompose_gradient(Builder *builder, Op *op) {
   if (widen_to_float32(builder, op)) {
     return;
   }
@@ -104,7 +104,7 @@ static const OpRecord records[] = {
         .outputs = "output: T",
         .attributes = ATTRIBUTES,
         .infer = infer_images,
-        .simplify = simplify_forward,
+        .decompose = decompose_forward,
     },
     {
         .name = "LRNGrad",
@@ -112,7 +112,7 @@ static const OpRecord records[] = {
         .outputs = "output: T",
         .attributes = ATTRIBUTES,
         .infer = infer_images,
-        .simplify = simplify_gradient,
+        .decompose = decompose_gradient,
     },
     {
         // Each channel becomes the sum of those that are at most `depth_radius` away from it.

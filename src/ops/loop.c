@@ -1,6 +1,7 @@
 // While: running a body for as long as a condition holds.
 #include "base/vector.h"
 #include "ops/control_flow.h"
+#include "ops/function_checks.h"
 
 enum {
   CONDITION,
@@ -170,7 +171,7 @@ static Status run_loop(KernelCall *call) {
   .attributes = "T: list(type) >= 0; cond: func; body: func; output_shapes: list(shape) = [];"     \
                 "parallel_iterations: int = 10",                                                   \
   .traits = OP_HAS_REGIONS | OP_READS_STATE | OP_MAKES_RESULTS, .infer = infer_loop,               \
-  .simplify = simplify_loop, .prepare = prepare_loop, .run = run_loop
+  .verify = verify_loop, .simplify = simplify_loop, .prepare = prepare_loop, .run = run_loop
 
 static const OpRecord records[] = {
     {.name = "While", LOOP},

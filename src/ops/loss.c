@@ -149,7 +149,7 @@ static Status run_cross_entropy(KernelCall *call) {
   return OK;
 }
 
-static void simplify_l2_loss(Builder *builder, Op *op) {
+static void decompose_l2_loss(Builder *builder, Op *op) {
   if (widen_to_float32(builder, op)) {
     return;
   }
@@ -170,7 +170,7 @@ static const OpRecord records[] = {
         .attributes = "T: {floats}",
         .infer = infer_cross_entropy,
         .run = run_cross_entropy,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
     {
         .name = "SparseSoftmaxCrossEntropyWithLogits",
@@ -179,7 +179,7 @@ static const OpRecord records[] = {
         .attributes = "T: {floats}; Tlabels: {indices} = int64",
         .infer = infer_sparse_cross_entropy,
         .run = run_cross_entropy,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
     {
         .name = "L2Loss",
@@ -187,7 +187,7 @@ static const OpRecord records[] = {
         .outputs = "output: T",
         .attributes = "T: {floats}",
         .infer = infer_scalars,
-        .simplify = simplify_l2_loss,
+        .decompose = decompose_l2_loss,
     },
 };
 

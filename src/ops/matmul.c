@@ -146,7 +146,7 @@ static void lower_product(Builder *builder, Op *op) {
 }
 
 // An op whose operands have dtypes of their own is the usual one after Casts.
-static void simplify_mixed_product(Builder *builder, Op *op) {
+static void decompose_mixed_product(Builder *builder, Op *op) {
   const MatMulKind *kind = op->record->variant;
   DType dtype = op->results[0].fact.dtype;
   Value *a = build_cast(builder, op_operand(op, 0), dtype);
@@ -172,7 +172,7 @@ static const OpRecord records[] = {
         .infer = infer_product,
         .prepare = prepare_product,
         .run = run_product,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
         .lower = lower_product,
     },
     {
@@ -184,7 +184,7 @@ static const OpRecord records[] = {
                       "Ta: {float32, bfloat16} = float32; Tb: {float32, bfloat16} = float32",
         .variant = &SINGLE,
         .infer = infer_product,
-        .simplify = simplify_mixed_product,
+        .decompose = decompose_mixed_product,
     },
     {
         .name = "BatchMatMul",
@@ -195,7 +195,7 @@ static const OpRecord records[] = {
         .infer = infer_product_of_equal_batches,
         .prepare = prepare_product,
         .run = run_product,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
         .lower = lower_product,
     },
     {
@@ -207,7 +207,7 @@ static const OpRecord records[] = {
         .infer = infer_product,
         .prepare = prepare_product,
         .run = run_product,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
         .lower = lower_product,
     },
     {
@@ -218,7 +218,7 @@ static const OpRecord records[] = {
                       "complexes}; Tout: " PRODUCT_DTYPES "; " BATCH_FLAGS,
         .variant = &BATCHED,
         .infer = infer_product,
-        .simplify = simplify_mixed_product,
+        .decompose = decompose_mixed_product,
     },
     {
         .name = "Einsum",
@@ -228,7 +228,7 @@ static const OpRecord records[] = {
         .infer = infer_product,
         .prepare = prepare_product,
         .run = run_product,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
         .lower = lower_product,
     },
 };

@@ -201,24 +201,24 @@ static void replace_by_latest(Builder *builder, Op *op, Values operands) {
   builder_replace(builder, op, VALUES(result));
 }
 
-static void simplify_second_version(Builder *builder, Op *op) {
+static void decompose_second_version(Builder *builder, Op *op) {
   replace_by_latest(builder, op, builder_operands(builder, op));
 }
 
-static void simplify_first_diag(Builder *builder, Op *op) {
+static void decompose_first_diag(Builder *builder, Op *op) {
   Value *k = build_scalar(builder, DTYPE_INT32, 0);
   Value *any = build_scalar(builder, DTYPE_INT32, -1);
   Value *zero = build_scalar(builder, op->results->fact.dtype, 0);
   replace_by_latest(builder, op, VALUES(op_operand(op, 0), k, any, any, zero));
 }
 
-static void simplify_first_diag_part(Builder *builder, Op *op) {
+static void decompose_first_diag_part(Builder *builder, Op *op) {
   Value *k = build_scalar(builder, DTYPE_INT32, 0);
   Value *zero = build_scalar(builder, op->results->fact.dtype, 0);
   replace_by_latest(builder, op, VALUES(op_operand(op, 0), k, zero));
 }
 
-static void simplify_first_set_diag(Builder *builder, Op *op) {
+static void decompose_first_set_diag(Builder *builder, Op *op) {
   Value *k = build_scalar(builder, DTYPE_INT32, 0);
   replace_by_latest(builder, op, VALUES(op_operand(op, 0), op_operand(op, 1), k));
 }
@@ -231,7 +231,7 @@ static const char ATTRIBUTES[] =
 #define EARLIER_VERSION(op_name, latest, input_list, output_list, rewrite)                         \
   {                                                                                                \
     .name = (op_name), .inputs = (input_list), .outputs = (output_list), .attributes = "T: type",  \
-    .variant = (latest), .simplify = (rewrite),                                                    \
+    .variant = (latest), .decompose = (rewrite),                                                   \
   }
 
 static const OpRecord records[] = {
@@ -263,16 +263,16 @@ static const OpRecord records[] = {
         .run = moves_run,
     },
     EARLIER_VERSION("MatrixDiagV2", "MatrixDiagV3", DIAG_INPUTS, "output: T",
-                    simplify_second_version),
+                    decompose_second_version),
     EARLIER_VERSION("MatrixDiagPartV2", "MatrixDiagPartV3", "input: T; k: int32; padding_value: T",
-                    "diagonal: T", simplify_second_version),
+                    "diagonal: T", decompose_second_version),
     EARLIER_VERSION("MatrixSetDiagV2", "MatrixSetDiagV3", "input: T; diagonal: T; k: int32",
-                    "output: T", simplify_second_version),
-    EARLIER_VERSION("MatrixDiag", "MatrixDiagV3", "diagonal: T", "output: T", simplify_first_diag),
+                    "output: T", decompose_second_version),
+    EARLIER_VERSION("MatrixDiag", "MatrixDiagV3", "diagonal: T", "output: T", decompose_first_diag),
     EARLIER_VERSION("MatrixDiagPart", "MatrixDiagPartV3", "input: T", "diagonal: T",
-                    simplify_first_diag_part),
+                    decompose_first_diag_part),
     EARLIER_VERSION("MatrixSetDiag", "MatrixSetDiagV3", "input: T; diagonal: T", "output: T",
-                    simplify_first_set_diag),
+                    decompose_first_set_diag),
 };
 
 REGISTER_OPS(records);

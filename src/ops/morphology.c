@@ -95,7 +95,7 @@ static const OpRecord records[] = {
         .infer = infer_dilation,
         .prepare = prepare_dilation,
         .run = run_dilation,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
     {
         .name = "Dilation2DBackpropInput",
@@ -106,7 +106,7 @@ static const OpRecord records[] = {
         .infer = infer_gradient,
         .prepare = prepare_dilation,
         .run = run_gradient,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
     {
         .name = "Dilation2DBackpropFilter",
@@ -117,7 +117,7 @@ static const OpRecord records[] = {
         .infer = infer_gradient,
         .prepare = prepare_dilation,
         .run = run_gradient,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
 };
 

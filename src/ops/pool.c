@@ -138,7 +138,7 @@ static const OpRecord records[] = {
         .infer = infer_pool,
         .prepare = prepare_pool,
         .run = run_pool,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
         .lower = lower_max_pool,
     },
     {
@@ -161,7 +161,7 @@ static const OpRecord records[] = {
         .infer = infer_pool,
         .prepare = prepare_pool,
         .run = run_pool,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
     },
     {
         .name = "MaxPoolWithArgmax",
@@ -173,7 +173,7 @@ static const OpRecord records[] = {
         .infer = infer_pool,
         .prepare = prepare_pool,
         .run = run_pool_with_argmax,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
     },
     {
         .name = "MaxPool3D",
@@ -184,7 +184,7 @@ static const OpRecord records[] = {
         .infer = infer_pool,
         .prepare = prepare_pool,
         .run = run_pool,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
     },
     {
         .name = "AvgPool",
@@ -195,7 +195,7 @@ static const OpRecord records[] = {
         .infer = infer_pool,
         .prepare = prepare_pool,
         .run = run_pool,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
     },
     {
         .name = "AvgPool3D",
@@ -206,7 +206,7 @@ static const OpRecord records[] = {
         .infer = infer_pool,
         .prepare = prepare_pool,
         .run = run_pool,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
     },
 };
 

@@ -130,7 +130,7 @@ Status pool_geometry_prepare(KernelCall *call, const Shape *image) {
   return window_require_channels_last(&geometry->spec);
 }
 
-void pool_simplify(Builder *builder, Op *op) {
+void pool_decompose(Builder *builder, Op *op) {
   const PoolKind *kind = op->record->variant;
   if (!widen_to_float32(builder, op)) {
     window_move_channels_last(builder, op, kind->rank, kind->operand_roles, "i");

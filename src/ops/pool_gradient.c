@@ -158,11 +158,11 @@ static Status run_average_gradient(KernelCall *call) {
 }
 
 // The original tensors have a dtype attribute of their own, which `widen_op` does not follow.
-static void simplify_max_gradient_3d(Builder *builder, Op *op) {
+static void decompose_max_gradient_3d(Builder *builder, Op *op) {
   Attrs attrs = op->attrs;
   DType dtype = op->results[0].fact.dtype;
   if (dtype == DTYPE_FLOAT32 && attrs_get(attrs, "TInput")->dtype == DTYPE_FLOAT32) {
-    pool_simplify(builder, op);
+    pool_decompose(builder, op);
     return;
   }
   Value *operands[3];
@@ -194,7 +194,7 @@ static const OpRecord records[] = {
         .infer = infer_max_gradient,
         .prepare = prepare_max_gradient,
         .run = run_max_gradient,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
     },
     {
         .name = "MaxPoolGradV2",
@@ -205,7 +205,7 @@ static const OpRecord records[] = {
         .infer = infer_max_gradient,
         .prepare = prepare_max_gradient,
         .run = run_max_gradient,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
     },
     {
         .name = "MaxPool3DGrad",
@@ -217,7 +217,7 @@ static const OpRecord records[] = {
         .infer = infer_max_gradient,
         .prepare = prepare_max_gradient_3d,
         .run = run_max_gradient_3d,
-        .simplify = simplify_max_gradient_3d,
+        .decompose = decompose_max_gradient_3d,
     },
     {
         .name = "MaxPoolGradWithArgmax",
@@ -229,7 +229,7 @@ static const OpRecord records[] = {
         .infer = infer_max_gradient,
         .prepare = prepare_gradient_with_argmax,
         .run = run_gradient_with_argmax,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
     {
         .name = "MaxPoolGradGrad",
@@ -240,7 +240,7 @@ static const OpRecord records[] = {
         .infer = infer_second_gradient,
         .prepare = prepare_search,
         .run = run_second_gradient,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
     },
     {
         .name = "MaxPoolGradGradV2",
@@ -251,7 +251,7 @@ static const OpRecord records[] = {
         .infer = infer_second_gradient,
         .prepare = prepare_search,
         .run = run_second_gradient,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
     },
     {
         .name = "MaxPool3DGradGrad",
@@ -262,7 +262,7 @@ static const OpRecord records[] = {
         .infer = infer_second_gradient,
         .prepare = prepare_search,
         .run = run_second_gradient,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
     },
     {
         .name = "AvgPoolGrad",
@@ -273,7 +273,7 @@ static const OpRecord records[] = {
         .infer = infer_average_gradient,
         .prepare = prepare_average_gradient,
         .run = run_average_gradient,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
     },
     {
         .name = "AvgPool3DGrad",
@@ -284,7 +284,7 @@ static const OpRecord records[] = {
         .infer = infer_average_gradient,
         .prepare = prepare_average_gradient,
         .run = run_average_gradient,
-        .simplify = pool_simplify,
+        .decompose = pool_decompose,
     },
 };
 

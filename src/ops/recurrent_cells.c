@@ -207,7 +207,7 @@ static Value *build_gru_layer(Builder *builder, const Op *op, Value *hidden, int
   return build(builder, activation, VALUES(sums), NO_ATTRS);
 }
 
-static void simplify_gru(Builder *builder, Op *op) {
+static void decompose_gru(Builder *builder, Op *op) {
   Value *previous = op_operand(op, GRU_HIDDEN);
   Value *gates = build_gru_layer(builder, op, previous, GRU_GATE_WEIGHTS, GRU_GATE_BIAS, "Sigmoid");
   Op *split = build_op(builder, "Split", VALUES(build_scalar(builder, DTYPE_INT32, 1), gates),
@@ -240,7 +240,7 @@ static const OpRecord records[] = {
         .infer = infer_lstm,
         .prepare = prepare_lstm,
         .run = run_lstm,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
     {
         .name = "BlockLSTM",
@@ -251,7 +251,7 @@ static const OpRecord records[] = {
         .infer = infer_lstm,
         .prepare = prepare_lstm,
         .run = run_lstm,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
     {
         .name = "BlockLSTMV2",
@@ -262,7 +262,7 @@ static const OpRecord records[] = {
         .infer = infer_lstm,
         .prepare = prepare_lstm,
         .run = run_lstm,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
     {
         .name = "GRUBlockCell",
@@ -270,7 +270,7 @@ static const OpRecord records[] = {
         .outputs = "r: T; u: T; c: T; h: T",
         .attributes = "T: {float32}",
         .infer = infer_gru,
-        .simplify = simplify_gru,
+        .decompose = decompose_gru,
     },
 };
 

@@ -153,18 +153,14 @@ static Status run_reduction(KernelCall *call) {
   return OK;
 }
 
-static void simplify_reduction(Builder *builder, Op *op) {
+static void decompose_reduction(Builder *builder, Op *op) {
   const ReductionKind *kind = op->record->variant;
-  Value *input = op_operand(op, 0);
-  if (shape_same(&input->fact.shape, &op->results[0].fact.shape) &&
-      value_constant(op_operand(op, 1))) {
-    builder_replace(builder, op, VALUES(input));
-  } else if (!widen_to_float32(builder, op)) {
+  if (!widen_to_float32(builder, op)) {
     widen_op(builder, op, narrow_integers(kind), DTYPE_INT64);
   }
 }
 
-static void simplify_euclidean_norm(Builder *builder, Op *op) {
+static void decompose_euclidean_norm(Builder *builder, Op *op) {
   if (widen_to_float32(builder, op)) {
     return;
   }
@@ -204,9 +200,11 @@ static Status prepare_bias_add_grad(KernelCall *call) {
   .attributes = "keep_dims: bool = false; " dtype_attribute "Tidx: {indices} = int32",             \
   .infer = infer_reduction
 
+// A reduction that keeps the shape has only one element to go into each result.
 #define REDUCTION_KERNEL(...)                                                                      \
   .variant = &(const ReductionKind){__VA_ARGS__}, .prepare = prepare_reduction,                    \
-  .run = run_reduction, .simplify = simplify_reduction
+  .run = run_reduction, .decompose = decompose_reduction,                                          \
+  .patterns = PATTERNS("self(x, axes) => x if constant(axes) and same_shape(x, result)")
 
 #define OF_NUMBERS REDUCTION_SIGNATURE("T", "T: {numbers}; ")
 #define OF_REALS REDUCTION_SIGNATURE("T", "T: {reals}; ")
@@ -220,7 +218,7 @@ static const OpRecord records[] = {
     {.name = "Max", OF_REALS, REDUCTION_KERNEL(.reduction = REDUCE_MAX)},
     {.name = "All", OF_BOOLEANS, REDUCTION_KERNEL(.reduction = REDUCE_MIN)},
     {.name = "Any", OF_BOOLEANS, REDUCTION_KERNEL(.reduction = REDUCE_MAX)},
-    {.name = "EuclideanNorm", OF_NUMBERS, .simplify = simplify_euclidean_norm},
+    {.name = "EuclideanNorm", OF_NUMBERS, .decompose = decompose_euclidean_norm},
     {
         .name = "BiasAddGrad",
         .inputs = "out_backprop: T",
@@ -230,7 +228,7 @@ static const OpRecord records[] = {
         .infer = infer_bias_add_grad,
         .prepare = prepare_bias_add_grad,
         .run = run_reduction,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
 };
 

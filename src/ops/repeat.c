@@ -20,7 +20,7 @@ static Status prepare_fill(KernelCall *call) {
 }
 
 // Only the operand's shape matters, so whatever computes it may become unused.
-static void simplify_filled_like(Builder *builder, Op *op) {
+static void decompose_filled_like(Builder *builder, Op *op) {
   if (op->results->fact.dtype == DTYPE_VARIANT) {
     Value *zeros = build(builder, "tenon.variant_zeros_like", VALUES(op_operand(op, 0)), NO_ATTRS);
     builder_replace(builder, op, VALUES(zeros));
@@ -127,7 +127,7 @@ static const OpRecord records[] = {
         .attributes = "T: {numbers, bool, string, variant}",
         .variant = &(const double){0},
         .infer = infer_like_first_input,
-        .simplify = simplify_filled_like,
+        .decompose = decompose_filled_like,
     },
     {
         .name = "OnesLike",
@@ -136,7 +136,7 @@ static const OpRecord records[] = {
         .attributes = "T: {numbers, bool}",
         .variant = &(const double){1},
         .infer = infer_like_first_input,
-        .simplify = simplify_filled_like,
+        .decompose = decompose_filled_like,
     },
     {
         .name = "Empty",

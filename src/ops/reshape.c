@@ -51,8 +51,10 @@ void reshape_replace(Builder *builder, Op *op, Value *source) {
   } else if (shape_is_known(shape)) {
     Value *dims = build_integers(builder, DTYPE_INT64, shape->dims, shape->rank);
     view = build(builder, "Reshape", VALUES(source, dims), NO_ATTRS);
-  } else {
+  } else if (builder->is_decomposing) {
     view = build_squeeze_and_expand(builder, source, shape);
+  } else {
+    return;
   }
   builder_replace(builder, op, VALUES(view));
 }
@@ -159,6 +161,12 @@ static Status infer_reshape(Inference *inference) {
                           shape_describe(input).text, shape_describe(&wanted).text);
   }
   return OK;
+}
+
+// The kernel takes a scalar for a vector of one dimension.
+static Status verify_reshape(const Op *op) {
+  return op_operand(op, 1)->fact.shape.rank == 0 ? status_invalid("requires 'shape' to have rank 1")
+                                                 : OK;
 }
 
 // Whether `op` only changes the shape of its first operand, and cannot refuse it.
@@ -278,6 +286,7 @@ static const OpRecord records[] = {
         .attributes = "T: type; Tshape: {indices} = int32",
         .traits = OP_IS_VIEW,
         .infer = infer_reshape,
+        .verify = verify_reshape,
         .simplify = simplify_view,
     },
     {
@@ -323,6 +332,15 @@ static const OpRecord records[] = {
         .attributes = "T: {numbers, quantized}; type: {numbers, quantized}",
         .traits = OP_IS_VIEW,
         .infer = infer_bitcast,
+        .patterns = PATTERNS(
+            // A bitcast to the same dtype does nothing.
+            "Bitcast(x) => x if same_dtype(x, result)",
+            // Two bitcasts are one, if either keeps the width or the second undoes the first's
+            // change of shape. Otherwise the shape, or what is refused, would differ.
+            "Bitcast[type=t](y: Bitcast(x)) => Bitcast[type=t](x) if same_width(x, y)",
+            "Bitcast[type=t](y: Bitcast(x)) => Bitcast[type=t](x) if same_width(y, result)",
+            "Bitcast[type=t](Bitcast(x)) => Bitcast[type=t](x)"
+            "  if same_width(x, result) and same_shape(x, result)"),
     },
 };
 

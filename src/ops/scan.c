@@ -124,7 +124,7 @@ static Status run_scan(KernelCall *call) {
   .inputs = "x: T; axis: Tidx", .outputs = "out: T",                                               \
   .attributes = "exclusive: bool = false; reverse: bool = false; T: {" dtypes "}; "                \
                 "Tidx: {indices} = int32",                                                         \
-  .infer = infer_scan, .run = run_scan, .simplify = simplify_by_widening
+  .infer = infer_scan, .run = run_scan, .decompose = decompose_by_widening
 
 static const OpRecord records[] = {
     {.name = "Cumsum", SCAN("numbers"), .variant = sums},

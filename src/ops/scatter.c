@@ -188,7 +188,7 @@ static Status run_tensor_scatter(KernelCall *call) {
 }
 
 // Adds the updates to zeros.
-static void simplify_scatter_nd(Builder *builder, Op *op) {
+static void decompose_scatter_nd(Builder *builder, Op *op) {
   Value *zero = build_scalar(builder, op->results->fact.dtype, 0);
   Value *zeros = build(builder, "Fill", VALUES(op_operand(op, 2), zero), NO_ATTRS);
   Value *sums =
@@ -256,7 +256,7 @@ static const OpRecord records[] = {
         .inputs = "indices: Tindices; updates: T; shape: Tindices",
         .outputs = "output: T",
         .attributes = "T: {numbers, bool, string}; Tindices: {indices}" POLICY,
-        .simplify = simplify_scatter_nd,
+        .decompose = decompose_scatter_nd,
     },
     ON_TENSOR("ScatterNdNonAliasingAdd", COMBINE(GROUPS_OR_ROWS, ADD),
               "input: T; indices: Tindices; updates: T", "output: T",

@@ -91,7 +91,7 @@ static Status infer_bucketize(Inference *inference) {
 }
 
 // The boundaries are floats, and so integers are compared with them as floats.
-static void simplify_bucketize(Builder *builder, Op *op) {
+static void decompose_bucketize(Builder *builder, Op *op) {
   widen_op(builder, op, DTYPES_INDEX, DTYPE_FLOAT32);
 }
 
@@ -126,7 +126,7 @@ static const OpRecord records[] = {
         .infer = infer_bucketize,
         .prepare = prepare_bucketize,
         .run = run_bucketize,
-        .simplify = simplify_bucketize,
+        .decompose = decompose_bucketize,
     },
 };
 

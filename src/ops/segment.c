@@ -291,7 +291,7 @@ static Status run_gradient(KernelCall *call) {
   return kernel_run_with_arena(call, spread_gradient);
 }
 
-#define WIDENED .traits = OP_MAKES_RESULTS, .simplify = simplify_by_widening
+#define WIDENED .traits = OP_MAKES_RESULTS, .decompose = decompose_by_widening
 
 #define SORTED(dtypes)                                                                             \
   .inputs = "data: T; segment_ids: Tindices", .outputs = "output: T",                              \

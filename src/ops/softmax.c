@@ -18,7 +18,7 @@ static Value *build_shifted(Builder *builder, Value *logits) {
                NO_ATTRS);
 }
 
-static void simplify_softmax(Builder *builder, Op *op) {
+static void decompose_softmax(Builder *builder, Op *op) {
   if (widen_to_float32(builder, op)) {
     return;
   }
@@ -29,7 +29,7 @@ static void simplify_softmax(Builder *builder, Op *op) {
   builder_replace(builder, op, VALUES(build(builder, "Mul", VALUES(powers, scales), NO_ATTRS)));
 }
 
-static void simplify_log_softmax(Builder *builder, Op *op) {
+static void decompose_log_softmax(Builder *builder, Op *op) {
   if (widen_to_float32(builder, op)) {
     return;
   }
@@ -47,7 +47,7 @@ static const OpRecord records[] = {
         .outputs = "softmax: T",
         .attributes = "T: {floats}",
         .infer = infer_softmax,
-        .simplify = simplify_softmax,
+        .decompose = decompose_softmax,
     },
     {
         .name = "LogSoftmax",
@@ -55,7 +55,7 @@ static const OpRecord records[] = {
         .outputs = "logsoftmax: T",
         .attributes = "T: {floats}",
         .infer = infer_softmax,
-        .simplify = simplify_log_softmax,
+        .decompose = decompose_log_softmax,
     },
 };
 

@@ -147,7 +147,7 @@ static Status prepare_batch_to_space(KernelCall *call) {
 }
 
 // The older ops take images of rank 4 and square blocks.
-static void simplify_square_blocks(Builder *builder, Op *op) {
+static void decompose_square_blocks(Builder *builder, Op *op) {
   Shape any_image = shape_of_rank(4);
   Value *image = build(builder, "EnsureShape", VALUES(op_operand(op, 0)),
                        ATTRS({"shape", attr_shape(builder_arena(builder), &any_image)}));
@@ -183,7 +183,7 @@ static const OpRecord records[] = {
         .outputs = "output: T",
         .attributes = "T: type; Tpaddings: {indices} = int32; block_size: int >= 2",
         .variant = "SpaceToBatchND",
-        .simplify = simplify_square_blocks,
+        .decompose = decompose_square_blocks,
     },
     {
         .name = "BatchToSpace",
@@ -191,7 +191,7 @@ static const OpRecord records[] = {
         .outputs = "output: T",
         .attributes = "T: type; block_size: int >= 2; Tidx: {indices} = int32",
         .variant = "BatchToSpaceND",
-        .simplify = simplify_square_blocks,
+        .decompose = decompose_square_blocks,
     },
 };
 

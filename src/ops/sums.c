@@ -43,7 +43,7 @@ static bool bias_fits_last_axis(const Op *op, unsigned *equal_operands) {
 static const ShapeDemands bias_demands = {bias_fits_last_axis};
 
 // Plain additions can fuse with their neighbours, but would broadcast unequal shapes.
-static void simplify_add_n(Builder *builder, Op *op) {
+static void decompose_add_n(Builder *builder, Op *op) {
   Value *sum = op_operand(op, 0);
   bool adds_variants = sum->fact.dtype == DTYPE_VARIANT;
   for (int i = 1; i < op->operand_count && !adds_variants; i++) {
@@ -94,7 +94,7 @@ static Status run_add_n(KernelCall *call) {
   .run = tile_kernel_run
 #define ADD_N                                                                                      \
   .inputs = "inputs: N * T", .outputs = "sum: T", .infer = infer_equal_shapes,                     \
-  .prepare = prepare_add_n, .run = run_add_n, .simplify = simplify_add_n
+  .prepare = prepare_add_n, .run = run_add_n, .decompose = decompose_add_n
 
 static const OpRecord records[] = {
     {.name = "BiasAdd",

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "ir/inference.h"
+#include "ir/ir.h"
 #include "ops/tensor_list.h"
 
 static DType element_dtype(Attrs attrs) {
@@ -64,6 +65,18 @@ static Status set_list_output(Inference *inference, Shape element) {
 static Status infer_new_list(Inference *inference) {
   TRY(infer_require_scalar(inference, 1));
   return set_list_output(inference, declared_shape(inference, 0));
+}
+
+static Status verify_new_list(const Op *op) {
+  if (!op->results->fact.contents) {
+    return status_invalid("must have exactly one subtype in the variant that it gives");
+  }
+  const Shape *element_shape = &op_operand(op, 0)->fact.shape;
+  if (element_shape->rank > 1) {
+    return status_invalid("requires element_shape to be a scalar or a vector, not of shape %s",
+                          shape_describe(element_shape).text);
+  }
+  return OK;
 }
 
 static Status infer_from_tensor(Inference *inference) {
@@ -401,6 +414,7 @@ static const OpRecord records[] = {
         .outputs = "handle: variant",
         TYPED_AND_SHAPED,
         .infer = infer_new_list,
+        .verify = verify_new_list,
         .run = run_empty,
     },
     {
@@ -409,6 +423,7 @@ static const OpRecord records[] = {
         .outputs = "handle: variant",
         TYPED_AND_SHAPED,
         .infer = infer_new_list,
+        .verify = verify_new_list,
         .run = run_reserve,
     },
     {

@@ -33,7 +33,9 @@ static const ShapeDemands betainc_demands = {operands_have_ranks};
 static const OpRecord records[] = {
     {OF_X("Exp", INEXACT), FORMULA("exp(x)")},
     {OF_X("Expm1", INEXACT), FORMULA("expm1(x)")},
-    {OF_X("Log", INEXACT), FORMULA("log(x)")},
+    {OF_X("Log", INEXACT), FORMULA("log(x)"),
+     // log(softmax(x)), which stays finite where the softmax underflows.
+     .patterns = PATTERNS("Log(Softmax(x)) => LogSoftmax(x)")},
     {OF_X("Log1p", INEXACT), FORMULA("log1p(x)")},
     {OF_X_AND_Y("Xlogy", INEXACT), FORMULA("select(x == 0, 0, x * log(y))")},
     {OF_X_AND_Y("Xlog1py", INEXACT), FORMULA("select(x == 0, 0, x * log1p(y))")},

@@ -101,7 +101,7 @@ static void simplify_transpose(Builder *builder, Op *op) {
   }
 }
 
-static void simplify_conjugate_transpose(Builder *builder, Op *op) {
+static void decompose_conjugate_transpose(Builder *builder, Op *op) {
   Value *result = build(builder, "Transpose", builder_operands(builder, op), NO_ATTRS);
   if (dtype_in(op->results->fact.dtype, DTYPES_COMPLEX)) {
     result = build(builder, "Conj", VALUES(result), NO_ATTRS);
@@ -127,7 +127,7 @@ static const OpRecord records[] = {
         .outputs = "y: T",
         .attributes = "T: type; Tperm: {indices} = int32",
         .infer = infer_transpose,
-        .simplify = simplify_conjugate_transpose,
+        .decompose = decompose_conjugate_transpose,
     },
 };
 

@@ -59,7 +59,7 @@ bool widen_op(Builder *builder, Op *op, DTypeSet narrow, DType wide) {
   return true;
 }
 
-void simplify_by_widening(Builder *builder, Op *op) {
+void decompose_by_widening(Builder *builder, Op *op) {
   widen_to_float32(builder, op);
 }
 

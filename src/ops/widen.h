@@ -3,7 +3,7 @@
 
 #include "ir/builder.h"
 
-// For `simplify`: rewrites an op on one of the `narrow` dtypes as the same op on `wide`, between
+// For `decompose`: rewrites an op on one of the `narrow` dtypes as the same op on `wide`, between
 // Casts. The op's dtype is its attribute "T"; operands and results that the signature does not
 // declare as T stay as they are. Gives whether it has replaced the op.
 bool widen_op(Builder *builder, Op *op, DTypeSet narrow, DType wide);
@@ -12,8 +12,9 @@ static inline bool widen_to_float32(Builder *builder, Op *op) {
   return widen_op(builder, op, DTYPE_BIT(FLOAT16) | DTYPE_BIT(BFLOAT16), DTYPE_FLOAT32);
 }
 
-// The whole `simplify` of an op whose kernel has no loops for float16 and bfloat16.
-void simplify_by_widening(Builder *builder, Op *op);
+// The whole `decompose` of an op whose kernel has no loops for float16 and bfloat16.
+void decompose_by_widening(Builder *builder, Op *op);
+#define simplify_by_widening decompose_by_widening
 
 // For such a kernel, which can still meet those dtypes when it is called without the rewrite.
 Status require_widened(DType dtype);

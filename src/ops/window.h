@@ -46,10 +46,10 @@ Status window_resolve(const WindowSpec *spec, const Shape *input, const int64_t 
 // The image of the window's outputs, in the op's data format.
 Shape window_output_shape(const WindowSpec *spec, const Window *window, int64_t channels);
 
-// For `prepare`: refuses channels that come first, which `simplify` moves.
+// For `prepare`: refuses channels that come first, which `decompose` moves.
 Status window_require_channels_last(const WindowSpec *spec);
 
-// The rewrites below are for `simplify`. Each gives whether it has replaced the op. The one for
+// The rewrites below are for `decompose`. Each gives whether it has replaced the op. The one for
 // 16-bit floats is in ops/widen.h.
 
 // Turns a Pad with zeros that makes operand 0 into the op's "explicit_paddings".

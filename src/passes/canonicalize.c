@@ -1,89 +1,56 @@
-// Folds constants and applies each op's own simplification, inferring shapes on the way.
+// Folds constants and applies each op's own rewrites, inferring shapes on the way. What comes out
+// is in TensorFlow's ops, and has no more of them than went in, constants aside.
 #include "ir/rewrite.h"
 #include "passes/passes.h"
+#include "passes/simplification.h"
 
-// A result may be this much larger than its operands, as when bytes are cast to doubles, plus a
-// megabyte. Past that, as for a large Fill, making it at run time is as quick as reading it.
-enum {
-  FOLDED_GROWTH = 8,
-  FOLDED_ALLOWANCE = 1 << 20
-};
-
-static bool all_results_are_known(const Op *op) {
-  for (int i = 0; i < op->result_count; i++) {
-    if (!value_constant(&op->results[i])) {
-      return false;
-    }
+// Fills an empty region with a copy of `op` on copies of its constant operands, and decomposes it.
+static Status decompose_copy(Region *scratch, const Op *op, const KernelHost *host) {
+  Builder builder = {.region = scratch, .location = op->location, .host = host};
+  Value **operands = arena_new_array(builder_arena(&builder), Value *, op->operand_count);
+  if (!operands) {
+    return status_out_of_memory();
   }
-  return op->result_count > 0;
-}
-
-static double fact_byte_size(const Fact *fact) {
-  return (double)MAX(shape_element_count(&fact->shape), 0) * (double)dtype_size(fact->dtype);
-}
-
-static bool is_foldable(const Op *op) {
-  if (!record_is_pure(op->record) || op->region_count > 0 || op->result_count == 0 ||
-      !(op->record->run || (op->record->traits & OP_IS_VIEW))) {
-    return false;
-  }
-  double allowance = FOLDED_ALLOWANCE;
   for (int i = 0; i < op->operand_count; i++) {
-    if (!value_constant(op_operand(op, i))) {
+    operands[i] = build_constant(&builder, value_constant(op_operand(op, i)));
+  }
+  Op *copy = build_clone(&builder, op, (Values){operands, op->operand_count});
+  build_return(&builder, builder_results(&builder, copy));
+  TRY(builder.status);
+  return pass_decompose(scratch, &(PassContext){.host = host});
+}
+
+static bool returns_only_constants(const Region *region) {
+  for (int i = 0; i < region->last->operand_count; i++) {
+    if (!op_is(op_operand(region->last, i)->op, "Const")) {
       return false;
     }
-    allowance += FOLDED_GROWTH * fact_byte_size(&op_operand(op, i)->fact);
   }
-  for (int i = 0; i < op->result_count; i++) {
-    allowance -= fact_byte_size(&op->results[i].fact);
-  }
-  return allowance >= 0;
+  return true;
 }
 
-// `tensors` is NULL to take the values from the results' facts.
-static void replace_by_constants(Builder *builder, Op *op, const Tensor *tensors) {
-  Value **constants = arena_new_array(builder_arena(builder), Value *, op->result_count);
-  for (int i = 0; constants && i < op->result_count; i++) {
-    if (op->results[i].uses) {
-      constants[i] = build_constant(builder, tensors ? &tensors[i] : op->results[i].fact.value);
-    }
+// The pieces are made out of sight, so that none is left behind if one of them does not fold.
+static void fold_in_pieces(Builder *builder, Op *op) {
+  Region *scratch = region_new(builder->region->module, 0);
+  if (!builder_check(builder, OK) || !scratch) {
+    return;
   }
-  builder_replace(builder, op, (Values){constants, op->result_count});
-}
-
-// An op that refuses its operands stays, and fails if it is ever run.
-static void fold(Builder *builder, Op *op) {
-  Arena temporary = {0};
-  const Tensor **inputs = arena_new_array(&temporary, const Tensor *, op->operand_count);
-  Tensor *results = arena_new_array(&temporary, Tensor, op->result_count);
-  if (builder_check(builder, arena_status(&temporary)) && inputs && results) {
-    for (int i = 0; i < op->operand_count; i++) {
-      inputs[i] = value_constant(op_operand(op, i));
-    }
-    if (status_succeeded(kernel_evaluate(builder->host, op->name, inputs, op->operand_count,
-                                         op->attrs, results, op->result_count))) {
-      replace_by_constants(builder, op, results);
-      tensors_release(results, (size_t)op->result_count);
-    }
+  if (builder_check(builder, decompose_copy(scratch, op, builder->host)) &&
+      returns_only_constants(scratch)) {
+    builder->location = NULL; // The pieces have the op's name already.
+    builder_replace(builder, op, build_inline(builder, scratch, NO_VALUES));
   }
-  arena_free(&temporary);
+  region_clear(scratch);
 }
 
 static void canonicalize(Builder *builder, Op *op) {
-  bool awaits_inlining = (op->record->traits & OP_HAS_REGIONS) && op->region_count == 0;
-  if (op_is(op, "Const") || awaits_inlining) {
+  if (!simplify_op(builder, op) || !op_is_foldable(op)) {
     return;
   }
-  if (all_results_are_known(op) && !op_has_effects(op)) {
-    replace_by_constants(builder, op, NULL);
-    return;
-  }
-  // A kernel may count on the simplification for some of its dtypes, so that comes first.
-  if (op->record->simplify) {
-    op->record->simplify(builder, op);
-  }
-  if (op->parent && is_foldable(op)) {
-    fold(builder, op);
+  if (op->record->decompose) {
+    fold_in_pieces(builder, op);
+  } else {
+    fold_op(builder, op);
   }
 }
 

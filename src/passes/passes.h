@@ -23,11 +23,15 @@ Status pass_prune(Region *region, const PassContext *context);
 // Makes the present values of the variables that the program never changes known to folding.
 Status pass_freeze_variables(Region *region, const PassContext *context);
 
-// In one sweep: infers shapes, folds constants and applies each op's `simplify`.
+// In one sweep: infers shapes, folds constants and applies each op's patterns and `simplify`.
 Status pass_canonicalize(Region *region, const PassContext *context);
 
-// Applies just the `simplify` of the ops that may not run without it, and folds nothing.
+// The same sweep, which also applies each op's `decompose`.
 Status pass_decompose(Region *region, const PassContext *context);
+
+// For programs that are not optimised: rewrites just the ops that may not run as they are, and
+// folds nothing.
+Status pass_decompose_only(Region *region, const PassContext *context);
 
 // Merges pure ops that do the same thing to the same operands.
 Status pass_common_subexpressions(Region *region, const PassContext *context);

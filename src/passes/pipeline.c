@@ -34,10 +34,10 @@ Status passes_optimize(Region *region, const PassContext *context) {
       {pass_functionalize, true},
       {pass_inline, true},
       {pass_prune, false},
-      // The first round brings each variable's handle to its readers, into loops too.
+      // This sees the ops whole, and brings each variable's handle to its readers, into loops too.
       {pass_canonicalize, true},
       {pass_freeze_variables, true},
-      {pass_canonicalize, true},
+      {pass_decompose, true},
       {pass_skip_broadcasts, false},
       {pass_common_subexpressions, false},
       {pass_prune, false},
@@ -56,7 +56,7 @@ Status passes_make_runnable(Region *region, const PassContext *context) {
       {pass_inline, true},
       // An op that Tenon lacks is no error unless the run needs it.
       {pass_prune, false},
-      {pass_decompose, true},
+      {pass_decompose_only, true},
       {pass_prune, false},
   };
   return apply_all(stages, COUNT_OF(stages), region, context);

@@ -1,0 +1,95 @@
+// Simplifying and folding one op.
+#include "passes/simplification.h"
+
+#include "ir/pattern.h"
+
+// A result may be this much larger than its operands, as when bytes are cast to doubles, plus a
+// megabyte. Past that, as for a large Fill, making it at run time is as quick as reading it.
+enum {
+  FOLDED_GROWTH = 8,
+  FOLDED_ALLOWANCE = 1 << 20
+};
+
+static bool all_results_are_known(const Op *op) {
+  for (int i = 0; i < op->result_count; i++) {
+    if (!value_constant(&op->results[i])) {
+      return false;
+    }
+  }
+  return op->result_count > 0;
+}
+
+static double fact_byte_size(const Fact *fact) {
+  return (double)MAX(shape_element_count(&fact->shape), 0) * (double)dtype_size(fact->dtype);
+}
+
+bool op_is_foldable(const Op *op) {
+  if (!record_is_pure(op->record) || op->region_count > 0 || op->result_count == 0) {
+    return false;
+  }
+  double allowance = FOLDED_ALLOWANCE;
+  for (int i = 0; i < op->operand_count; i++) {
+    if (!value_constant(op_operand(op, i))) {
+      return false;
+    }
+    allowance += FOLDED_GROWTH * fact_byte_size(&op_operand(op, i)->fact);
+  }
+  for (int i = 0; i < op->result_count; i++) {
+    allowance -= fact_byte_size(&op->results[i].fact);
+  }
+  return allowance >= 0;
+}
+
+// `tensors` is NULL to take the values from the results' facts.
+static void replace_by_constants(Builder *builder, Op *op, const Tensor *tensors) {
+  Value **constants = arena_new_array(builder_arena(builder), Value *, op->result_count);
+  for (int i = 0; constants && i < op->result_count; i++) {
+    if (op->results[i].uses) {
+      constants[i] = build_constant(builder, tensors ? &tensors[i] : op->results[i].fact.value);
+    }
+  }
+  builder_replace(builder, op, (Values){constants, op->result_count});
+}
+
+void fold_op(Builder *builder, Op *op) {
+  if (!op->record->run && !(op->record->traits & OP_IS_VIEW)) {
+    return;
+  }
+  Arena temporary = {0};
+  const Tensor **inputs = arena_new_array(&temporary, const Tensor *, op->operand_count);
+  Tensor *results = arena_new_array(&temporary, Tensor, op->result_count);
+  if (builder_check(builder, arena_status(&temporary)) && inputs && results) {
+    for (int i = 0; i < op->operand_count; i++) {
+      inputs[i] = value_constant(op_operand(op, i));
+    }
+    if (status_succeeded(kernel_evaluate(builder->host, op->name, inputs, op->operand_count,
+                                         op->attrs, results, op->result_count))) {
+      replace_by_constants(builder, op, results);
+      tensors_release(results, (size_t)op->result_count);
+    }
+  }
+  arena_free(&temporary);
+}
+
+bool apply_own_rewrites(Builder *builder, Op *op) {
+  bool awaits_inlining = (op->record->traits & OP_HAS_REGIONS) && op->region_count == 0;
+  if (awaits_inlining) {
+    return false;
+  }
+  patterns_apply(builder, op);
+  if (op->parent && op->record->simplify) {
+    op->record->simplify(builder, op);
+  }
+  return op->parent != NULL;
+}
+
+bool simplify_op(Builder *builder, Op *op) {
+  if (op_is(op, "Const")) {
+    return false;
+  }
+  if (all_results_are_known(op) && !op_has_effects(op)) {
+    replace_by_constants(builder, op, NULL);
+    return false;
+  }
+  return apply_own_rewrites(builder, op);
+}
