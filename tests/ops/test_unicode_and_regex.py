@@ -22,7 +22,7 @@ def test_case_of_all_letters(tenon):
     known = unicodedata.ucd_3_2_0
     letters = [chr(n) for n in range(1, 0x1F000) if known.category(chr(n))[0] in "LMNS"]
     cased = [letter for letter in letters if letter.swapcase() != letter or letter.istitle()]
-    words = encoded(*cased, "ΟΔΟΣ ΣΑΣ. Σ Α'Σ ΑΣ'Α", "Straße 東京", b"A\xffb\xe2\x82", "")
+    words = encoded(*cased, "ΟΔΟΣ ΣΑΣ. Σ Δ'Σ ΔΣ'Δ", "Straße 東京", b"A\xffb\xe2\x82", "")
     tenon.check(
         lambda x: [
             change(x, encoding)
