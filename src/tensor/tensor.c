@@ -119,6 +119,10 @@ Status elements_copy(DType dtype, void *target, const void *source, size_t count
 static Status adopt_strings(String *strings, size_t count) {
   Status status = OK;
   for (size_t i = 0; i < count; i++) {
+    // A small string holds its own bytes, so its image is a copy already.
+    if (string_text(&strings[i]).data == strings[i].small.data) {
+      continue;
+    }
     String image = strings[i];
     memset(&strings[i], 0, sizeof image);
     if (!failed(status)) {
