@@ -36,6 +36,9 @@ Status pass_decompose_only(Region *region, const PassContext *context);
 // Merges pure ops that do the same thing to the same operands.
 Status pass_common_subexpressions(Region *region, const PassContext *context);
 
+// Multiplies all elements of a list before a loop, in place of one in each iteration.
+Status pass_hoist_products(Region *region, const PassContext *context);
+
 // Applies each op's `lower`.
 Status pass_lower(Region *region, const PassContext *context);
 

@@ -40,6 +40,7 @@ Status passes_optimize(Region *region, const PassContext *context) {
       {pass_decompose, true},
       {pass_skip_broadcasts, false},
       {pass_common_subexpressions, false},
+      {pass_hoist_products, false},
       {pass_prune, false},
       {pass_lower, true},
       {pass_absorb_epilogues, false},

@@ -128,3 +128,18 @@ def test_an_assertion_runs_though_nothing_reads_it(tenon):
 
     tenon.check(checked, np.int32(1))
     assert "[x must be positive:] [-4]" in tenon.check_refusal(checked, np.int32(-4))
+
+
+@pytest.mark.parametrize("keeps_row", [False, True])
+def test_a_product_of_each_row_leaves_its_loop(tenon, rng, keeps_row):
+    weights, start = floats(rng, 5, 5), floats(rng, 2, 5)
+
+    def function(x):
+        def step(state, row):
+            return tf.tanh(row @ weights + state) + (row if keeps_row else 1)
+
+        return tf.scan(step, x, start)
+
+    x = floats(rng, 4, 2, 5)
+    tenon.check(function, x)
+    assert ("tenon.dense" in tenon.steps(function, x)) != keeps_row
