@@ -135,6 +135,10 @@ static Status run_reduction(KernelCall *call) {
   const ReductionKind *kind = call->record->variant;
   Tensor *result = &call->outputs[0];
   const void *input = call->inputs[0]->data;
+  // A lone term is copied, as adding it to zero would lose the sign of a zero.
+  if (tensor_element_count(call->inputs[0]) == tensor_element_count(result)) {
+    return elements_copy(result->dtype, result->data, input, tensor_element_count(result));
+  }
   for (int i = 0; i < plan->pass_count; i++) {
     bool is_last = i + 1 == plan->pass_count;
     void *output = is_last ? result->data : scratch_at(call, plan->output_offsets[i]);
