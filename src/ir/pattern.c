@@ -1,6 +1,8 @@
 // Matching a rewrite against an op, and building what replaces it.
 #include "ir/pattern.h"
 
+#include <math.h>
+
 #include "ir/type.h"
 
 // What each name of a rewrite stands for.
@@ -15,7 +17,8 @@ static bool is_number(const Value *value, double number) {
   const Tensor *constant = value_constant(value);
   return constant && constant->shape.rank == 0 &&
          dtype_in(constant->dtype, DTYPES_FLOAT | DTYPES_INTEGER | DTYPE_BIT(BOOL)) &&
-         tensor_get_real(constant, 0) == number;
+         tensor_get_real(constant, 0) == number &&
+         !signbit(tensor_get_real(constant, 0)) == !signbit(number);
 }
 
 static bool match_attribute(const Term *term, const Attr *attribute, Binding *bindings) {

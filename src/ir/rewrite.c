@@ -1,6 +1,7 @@
 // One sweep of inference and rewriting.
 #include "ir/rewrite.h"
 
+#include "base/cpu.h"
 #include "base/vector.h"
 
 typedef struct Sweep {
@@ -75,7 +76,9 @@ static Status sweep_region(Sweep *sweep, Region *region) {
 
 Status rewrite_region(Region *region, const KernelHost *host, Rewrite *rewrite) {
   Sweep sweep = {.host = host, .rewrite = rewrite};
+  FloatMode mode = cpu_enter_kernel_float_mode();
   Status status = sweep_region(&sweep, region);
+  cpu_restore_float_mode(mode);
   arena_free(&sweep.arena);
   return status;
 }
