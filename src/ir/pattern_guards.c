@@ -27,7 +27,7 @@ static bool holds_a_nan(const Tensor *tensor) {
 
 static bool cannot_be_nan(const GuardQuestion *question) {
   const Value *value = question->values[0];
-  if (op_is(value->op, "Cast")) {
+  if (dtype_in(value->fact.dtype, DTYPES_FLOAT) && op_is(value->op, "Cast")) {
     value = op_operand(value->op, 0);
   }
   if (dtype_in(value->fact.dtype, DTYPES_FLOAT) && value_constant(value)) {

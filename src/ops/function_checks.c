@@ -15,7 +15,10 @@ static Status list_values(const Op *op, int first_operand, TypeList *inputs, Typ
   int input_count = op->operand_count - first_operand;
   int count = input_count + op->result_count;
   const Type **types = arena_new_array(&module->arena, const Type *, count);
-  for (int i = 0; types && i < count; i++) {
+  if (!types) {
+    return status_out_of_memory();
+  }
+  for (int i = 0; i < count; i++) {
     types[i] = value_type(module, i < input_count ? op_operand(op, first_operand + i)
                                                   : &op->results[i - input_count]);
   }

@@ -339,8 +339,7 @@ static const OpRecord records[] = {
             // change of shape. Otherwise the shape, or what is refused, would differ.
             "Bitcast[type=t](y: Bitcast(x)) => Bitcast[type=t](x) if same_width(x, y)",
             "Bitcast[type=t](y: Bitcast(x)) => Bitcast[type=t](x) if same_width(y, result)",
-            "Bitcast[type=t](Bitcast(x)) => Bitcast[type=t](x)"
-            "  if same_width(x, result) and same_shape(x, result)"),
+            "Bitcast[type=t](Bitcast(x)) => Bitcast[type=t](x) if same_shape(x, result)"),
     },
 };
 
