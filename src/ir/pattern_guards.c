@@ -11,6 +11,10 @@ static bool is_constant(const GuardQuestion *question) {
   return value_constant(question->values[0]) != NULL;
 }
 
+static bool is_scalar(const GuardQuestion *question) {
+  return question->values[0]->fact.shape.rank == 0;
+}
+
 static bool has_one_use(const GuardQuestion *question) {
   return value_sole_user(question->values[0]) != NULL;
 }
@@ -56,6 +60,7 @@ const GuardKind *guard_kind_find(Text name) {
   static const GuardKind kinds[] = {
       {"in", 1, has_dtype},
       {"constant", 1, is_constant},
+      {"scalar", 1, is_scalar},
       {"one_use", 1, has_one_use},
       {"no_nan", 1, cannot_be_nan},
       {"same_dtype", 2, have_same_dtype},

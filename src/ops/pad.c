@@ -1,7 +1,6 @@
 // Ops that put a border round a tensor: a constant, or its mirror image.
 #include <inttypes.h>
 
-#include "ir/builder.h"
 #include "ir/inference.h"
 #include "kernels/combine.h"
 #include "ops/moves.h"
@@ -79,23 +78,6 @@ static Status prepare_pad(KernelCall *call) {
   View whole = view_of(&call->outputs->shape);
   return moves_add_border(call, &whole, begins, source.dims,
                           call->input_count > 2 ? 2 : MOVE_FROM_ZERO);
-}
-
-static bool is_scalar_of_zero_bytes(const Tensor *tensor) {
-  static const String zero = {0};
-  return tensor && tensor_identical(tensor, &(Tensor){tensor->dtype, .data = (void *)&zero});
-}
-
-static void simplify_pad(Builder *builder, Op *op) {
-  Value *input = op_operand(op, 0);
-  Value *paddings = op_operand(op, 1);
-  bool has_constant = op->operand_count > 2;
-  if (has_constant && is_scalar_of_zero_bytes(value_constant(op_operand(op, 2)))) {
-    builder_replace(builder, op, VALUES(build(builder, "Pad", VALUES(input, paddings), NO_ATTRS)));
-  } else if (value_constant(paddings) && shape_same(&input->fact.shape, &op->results->fact.shape) &&
-             (!has_constant || op_operand(op, 2)->fact.shape.rank == 0)) {
-    builder_replace(builder, op, VALUES(input));
-  }
 }
 
 // Mirrors.
@@ -224,7 +206,8 @@ static const OpRecord records[] = {
         .infer = infer_pad,
         .prepare = prepare_pad,
         .run = moves_run,
-        .simplify = simplify_pad,
+        // Padding by nothing does nothing.
+        .patterns = PATTERNS("Pad(x, amounts) => x if constant(amounts) and same_shape(x, result)"),
     },
     {
         .name = "PadV2",
@@ -235,7 +218,12 @@ static const OpRecord records[] = {
         .infer = infer_pad,
         .prepare = prepare_pad,
         .run = moves_run,
-        .simplify = simplify_pad,
+        .patterns = PATTERNS(
+            // Convolutions can take over the zeros of a Pad.
+            "PadV2(x, amounts, 0) => Pad(x, amounts)",
+            // Padding by nothing does nothing.
+            "PadV2(x, amounts, y) => x if constant(amounts) and scalar(y) and same_shape(x, "
+            "result)"),
     },
     {
         .name = "MirrorPad",

@@ -71,6 +71,14 @@ static void fill(Trial *trial, Tensor *tensor) {
   }
 }
 
+// Zeros, which are valid as an axis or as paddings more often than other numbers are.
+static Value *make_plain_indices(Trial *trial, DType dtype) {
+  const Shape shapes[] = {SHAPE_SCALAR, SHAPE(1, 2), SHAPE(2, 2)};
+  const Shape *shape = &shapes[below(trial, COUNT_OF(shapes))];
+  return build_constant(&trial->builder,
+                        required(arena_new_tensor(builder_arena(&trial->builder), dtype, shape)));
+}
+
 // A constant, or an argument of whose shape more or less is known.
 static Value *make_leaf(Trial *trial, DType dtype) {
   const Shape shapes[] = {SHAPE_SCALAR, SHAPE(1),    SHAPE(4),    SHAPE(1, 4),
@@ -158,7 +166,10 @@ static Op *make_op(Trial *trial, const Term *term, DType result_dtype) {
   for (size_t i = 0; i < signature->inputs.count; i++) {
     const ArgumentSpec *input = &signature->inputs.items[i];
     DType dtype = input->is_reference ? DTYPE_RESOURCE : argument_dtype(input, attrs, 0);
-    operands[i] = make_value(trial, term->operands[i], dtype ? dtype : DTYPE_FLOAT32);
+    bool holds_indices = input->dtype_attr && input->dtype_attr->allowed_dtypes == DTYPES_INDEX;
+    operands[i] = holds_indices && below(trial, 2)
+                      ? make_plain_indices(trial, dtype)
+                      : make_value(trial, term->operands[i], dtype ? dtype : DTYPE_FLOAT32);
   }
   return build_op(&trial->builder, term->record->name,
                   (Values){operands, (int)signature->inputs.count}, attrs);
