@@ -13,10 +13,11 @@ from random_steps import FLOATS, INTEGERS, STEPS
 
 from harness.compare import RELATIVE_TOLERANCE, as_array, close_elements
 
-DTYPES = [tf.float32] * 8 + [tf.int32] * 2 + FLOATS + INTEGERS + [tf.bool]
+DTYPES = [tf.float32] * 8 + [tf.int32] * 2 + FLOATS + INTEGERS + [tf.bool, tf.string]
 SIZES = [1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 16, 17, 33]
 SPECIAL_VALUES = [np.nan, np.inf, -np.inf, 0.0, 1.0, -1.0]
-MOST_ELEMENTS = 20_000
+# These reach the code for several threads, tiles and blocks.
+LARGE_SIZES = [1, 2, 3, 12, 20, 31, 64, 65, 130, 257]
 NUDGED_COPIES = 3
 
 
@@ -36,6 +37,10 @@ class Node:
     def shape(self):
         return self.value.shape
 
+    @property
+    def is_exact(self):
+        return all(other.tobytes() == self.value.tobytes() for other in self.nudged)
+
 
 class RandomGraph:
     def __init__(self, seed):
@@ -44,6 +49,7 @@ class RandomGraph:
         self.feeds, self.nodes, self.initializers, self.recipe = {}, [], [], []
         self._unknown_share = self.choose([0, 0, 0.4, 1])
         self._special_share = self.choose([0, 0, 0.05])
+        self._sizes, self._most_elements = self.choose([(SIZES, 20_000)] * 9 + [(LARGE_SIZES, 3e5)])
         self._used = set()
         self.nodes.append(self.leaf(self.shape(), self.choose(DTYPES), "fed"))
         for _ in range(self.rng.integers(6, 24)):
@@ -60,8 +66,8 @@ class RandomGraph:
     def shape(self, rank=None):
         rank = self.choose([0, 1, 2, 2, 3, 3, 4, 4, 5]) if rank is None else rank
         while True:
-            shape = tuple(0 if self.chance(0.01) else self.choose(SIZES) for _ in range(rank))
-            if np.prod(shape) <= MOST_ELEMENTS / 4:
+            shape = tuple(0 if self.chance(0.01) else self.choose(self._sizes) for _ in range(rank))
+            if np.prod(shape) <= self._most_elements / 4:
                 return shape
 
     def pick(self, dtypes=None, ranks=range(6)):
@@ -104,6 +110,11 @@ class RandomGraph:
         return Node(tensor, value, [value] * NUDGED_COPIES)
 
     def _sample(self, shape, dtype):
+        if dtype == tf.string:
+            # Long strings own memory, and short ones do not.
+            return np.asarray(
+                self.rng.choice(np.array([b"", b"a", b"long" * 9], object), shape), object
+            )
         if self.chance(0.15):
             numbers = np.full(shape, self.choose([0, 1, 1, 2, -1, 0.5, 6]))
         elif dtype.is_floating:
@@ -116,7 +127,7 @@ class RandomGraph:
         numbers = numbers if dtype.is_floating else np.int64(numbers)
         return np.asarray(numbers).astype(dtype.as_numpy_dtype)
 
-    def _nudge(self, value):
+    def _nudge(self, value, directions):
         dtype = tf.as_dtype(value.dtype)
         if not dtype.is_floating:
             return value
@@ -124,7 +135,7 @@ class RandomGraph:
         sizes = np.abs(doubles[np.isfinite(doubles) & (doubles != 0)])
         # A sum that cancels keeps the rounding errors of its terms.
         scale = np.abs(doubles) + (np.median(sizes) if sizes.size else 0)
-        noise = self.rng.choice([-1, 1], value.shape) * RELATIVE_TOLERANCE[dtype] / 4
+        noise = directions * RELATIVE_TOLERANCE[dtype] / 4
         nudged = np.where(np.isfinite(doubles), doubles + noise * scale, doubles)
         # A zero stays one, but TensorFlow's own loops disagree on its sign after a maximum.
         return np.where(doubles == 0, np.copysign(0, noise), nudged).astype(value.dtype)
@@ -142,11 +153,13 @@ class RandomGraph:
         except (tf.errors.OpError, TypeError):
             # TensorFlow lacks the op for this dtype, or refuses these values.
             return
-        if value.size > MOST_ELEMENTS or not all(is_stable(other, value) for other in nudged):
+        if value.size > self._most_elements or not all(is_stable(other, value) for other in nudged):
             return
         with self.graph.as_default():
             tensor = function(*(node.tensor for node in operands))
-        nudged = [self._nudge(other) if rounds else other for other in nudged]
+        if rounds:
+            first, second = self.rng.choice([-1, 1], (2, *value.shape))
+            nudged = list(map(self._nudge, nudged, [first, -first, second]))
         self.nodes.append(Node(tensor, value, nudged))
         self._used.update(map(id, operands))
         names = ", ".join(node.tensor.name for node in operands)

@@ -24,12 +24,17 @@ SIMPLE = [tf.negative, tf.abs, tf.square, tf.sign, tf.identity, tf.zeros_like, t
 ARITHMETIC = [tf.add, tf.subtract, tf.multiply] * 3 + [tf.maximum, tf.minimum]
 ARITHMETIC += [tf.math.squared_difference, lambda x, y: raw.Div(x=x, y=y)]
 INTEGER_ARITHMETIC = [tf.math.floordiv, tf.math.floormod, tf.bitwise.bitwise_xor]
-COMPARISONS = [tf.less, tf.greater_equal, tf.equal, tf.not_equal]
 
 
 def some_axis(g, node, extra=0):
     rank = len(node.shape) + extra
     return int(g.choose([-1, g.rng.integers(-rank, rank)]))
+
+
+def comparison_for(g, x, y):
+    """Nudging reveals a near tie to an ordering, but not to a test of equality."""
+    equalities = [tf.equal, tf.not_equal] if x.is_exact and y.is_exact else []
+    return g.choose([tf.less, tf.greater_equal, *equalities])
 
 
 def unary(g):
@@ -45,7 +50,8 @@ def binary(g):
 
 def compare(g):
     x = g.pick(NUMBERS)
-    return g.choose(COMPARISONS), [x, g.partner(x)], False
+    y = g.partner(x)
+    return comparison_for(g, x, y), [x, y], False
 
 
 def logic(g):
@@ -54,8 +60,10 @@ def logic(g):
 
 
 def select(g):
-    x, test = g.pick(NUMBERS), g.choose(COMPARISONS)
-    return lambda x, y: tf.where(test(x, y), x, y + y), [x, g.partner(x)], False
+    x = g.pick(NUMBERS)
+    y = g.partner(x)
+    test = comparison_for(g, x, y)
+    return lambda x, y: tf.where(test(x, y), x, y + y), [x, y], False
 
 
 def add_many(g):
@@ -65,7 +73,7 @@ def add_many(g):
 
 
 def cast(g):
-    x = g.pick()
+    x = g.pick([*NUMBERS, tf.bool])
     dtype = g.choose([*NUMBERS, tf.float32, tf.float32, tf.bool])
     if x.dtype.is_floating and dtype.is_integer:
         # C leaves a float outside the integer's range undefined.
@@ -244,6 +252,33 @@ def as_tf1(function):
     return build
 
 
+def choose_by_index(g):
+    def function(index, x, y):
+        return tf.switch_case(index % 4, [lambda: x, lambda: y, lambda: tf.stack([x, y])])
+
+    x = g.pick(ranks=range(5))
+    return function, [g.leaf((), tf.int32), x, g.partner(x, broadcasts=False)], False
+
+
+def scan(g):
+    x, update = g.pick(SUMMABLE, range(1, 5)), g.choose(ARITHMETIC[:-2])
+
+    def function(x):
+        # The first row makes sure that there is one.
+        rows = tf.concat([tf.ones(tf.concat([[1], tf.shape(x)[1:]], 0), x.dtype), x[:4]], 0)
+        return tf.scan(update, rows)
+
+    return as_tf1(function) if g.chance(0.5) else function, [x], True
+
+
+def scatter(g):
+    x = g.pick(SUMMABLE, range(1, 5))
+    rows = g.rng.permutation(x.shape[0])[:3, None]
+    function = g.choose([tf.tensor_scatter_nd_update, tf.tensor_scatter_nd_add])
+    updates = g.leaf((len(rows), *x.shape[1:]), x.dtype)
+    return lambda x, updates: function(x, rows, updates), [x, updates], True
+
+
 def conditional(g):
     x = g.pick(SUMMABLE)
     first, second = g.choose(ARITHMETIC[:-1]), g.choose([*SIMPLE, lambda x: tf.stack([x, x])])
@@ -278,4 +313,4 @@ def loop(g):
 
 STEPS = [unary] * 5 + [binary] * 7 + [rearrange, product, convolution, reduce] * 3
 STEPS += [cast, take_part, normalize] * 2 + [compare, logic, select, add_many, join, from_shape]
-STEPS += [pool, batch_norm, conditional, loop]
+STEPS += [pool, batch_norm, conditional, loop, choose_by_index, scan, scatter]
