@@ -23,15 +23,34 @@ typedef struct Entry {
   bool is_found;
 } Entry;
 
+// `wire_next`, with no call for the fields that make up nearly all of an example: messages and
+// strings whose tag and size are one byte each.
+static ALWAYS_INLINE bool next_field(Wire *wire, WireField *field) {
+  Text rest = wire->rest;
+  if (rest.size < 2) {
+    return rest.size > 0 && wire_next(wire, field);
+  }
+  uint8_t tag = (uint8_t)rest.data[0];
+  size_t size = (uint8_t)rest.data[1];
+  if ((tag & 0x87) != WIRE_BYTES || tag < 8 || size >= 0x80 || size > rest.size - 2) {
+    return wire_next(wire, field);
+  }
+  field->number = tag >> 3;
+  field->type = WIRE_BYTES;
+  field->bytes = (Text){rest.data + 2, size};
+  wire->rest = text_between(rest, 2 + size, rest.size);
+  return true;
+}
+
 static Status find_entries(Text map, const Map *wanted) {
   Wire wire = wire_open(map);
-  for (WireField item; wire_next(&wire, &item);) {
+  for (WireField item; next_field(&wire, &item);) {
     if (item.number != ITEM || item.type != WIRE_BYTES) {
       continue;
     }
     Text parts[WIRE_MAP_VALUE + 1] = {0};
     Wire inner = wire_open(item.bytes);
-    for (WireField part; wire_next(&inner, &part);) {
+    for (WireField part; next_field(&inner, &part);) {
       if (part.number <= WIRE_MAP_VALUE) {
         parts[part.number] = part.bytes;
       }
@@ -87,7 +106,7 @@ static Status read_values(Arena *arena, ExampleColumn *column, const WireField *
                           dtype_name(column->dtype));
   }
   Wire wire = wire_open(list->bytes);
-  for (WireField item; wire_next(&wire, &item);) {
+  for (WireField item; next_field(&wire, &item);) {
     TRY(item.number == ITEM ? read_item(arena, column, &item) : OK);
   }
   return wire_status(&wire, "list of values");
@@ -96,7 +115,7 @@ static Status read_values(Arena *arena, ExampleColumn *column, const WireField *
 static Status read_cell(Arena *arena, ExampleColumn *column, Text feature) {
   Wire wire = wire_open(feature);
   WireField list;
-  if (wire_next(&wire, &list)) {
+  if (next_field(&wire, &list)) {
     TRY(read_values(arena, column, &list));
   }
   vector_push(arena, &column->cell_splits, value_count(column));
@@ -108,7 +127,7 @@ static Status read_row(Arena *arena, ExampleColumn *column, size_t row, Entry en
   column->is_present[row] = column->is_list ? entry.is_found : entry.value.size > 0;
   if (column->is_list) {
     Wire wire = wire_open(entry.value);
-    for (WireField step; wire_next(&wire, &step);) {
+    for (WireField step; next_field(&wire, &step);) {
       TRY(step.number == ITEM ? read_cell(arena, column, step.bytes) : OK);
     }
     TRY(wire_status(&wire, "feature list"));
@@ -148,7 +167,7 @@ static Status start_column(Parser *parser, size_t index, size_t row_count) {
 static Status parse_example(Parser *parser, Text example, size_t row) {
   memset(parser->entries, 0, parser->count * sizeof(Entry));
   Wire wire = wire_open(example);
-  for (WireField field; wire_next(&wire, &field);) {
+  for (WireField field; next_field(&wire, &field);) {
     if (field.type == WIRE_BYTES && field.number == EXAMPLE_FEATURES) {
       TRY(find_entries(field.bytes, &parser->features));
     } else if (field.type == WIRE_BYTES && field.number == EXAMPLE_FEATURE_LISTS &&
@@ -159,10 +178,31 @@ static Status parse_example(Parser *parser, Text example, size_t row) {
   TRY(wire_status(&wire, "message"));
   for (size_t i = 0; i < parser->count; i++) {
     ExampleColumn *column = &parser->columns[i];
-    TRY(status_wrap(read_row(parser->arena, column, row, *parser->entry_of_column[i]),
-                    "feature '%.*s'", TEXT_ARGUMENTS(column->key)));
+    Status status = read_row(parser->arena, column, row, *parser->entry_of_column[i]);
+    if (failed(status)) {
+      return status_wrap(status, "feature '%.*s'", TEXT_ARGUMENTS(column->key));
+    }
   }
   return OK;
+}
+
+// Examples are much alike, so the first tells how much room all need. A first one that is far
+// larger than another is not believed.
+static void reserve_values(Parser *parser, const Tensor *serialized) {
+  size_t row_count = tensor_element_count(serialized);
+  size_t smallest = SIZE_MAX;
+  for (size_t row = 0; row < row_count; row++) {
+    smallest = MIN(smallest, tensor_get_text(serialized, row).size);
+  }
+  if (tensor_get_text(serialized, 0).size / 2 > smallest) {
+    return;
+  }
+  for (size_t i = 0; i < parser->count; i++) {
+    ExampleColumn *column = &parser->columns[i];
+    vector_reserve(parser->arena, &column->floats, column->floats.count * (row_count - 1));
+    vector_reserve(parser->arena, &column->integers, column->integers.count * (row_count - 1));
+    vector_reserve(parser->arena, &column->texts, column->texts.count * (row_count - 1));
+  }
 }
 
 Status example_parse(Arena *arena, const Tensor *serialized, ExampleColumn *columns, size_t count) {
@@ -181,20 +221,24 @@ Status example_parse(Arena *arena, const Tensor *serialized, ExampleColumn *colu
   for (size_t row = 0; row < row_count; row++) {
     Status status = parse_example(&parser, tensor_get_text(serialized, row), row);
     TRY(status_wrap(wire_blame_caller(status), "example %zu", row));
+    if (row == 0) {
+      reserve_values(&parser, serialized);
+    }
   }
   return OK;
 }
 
 Status example_copy_values(const ExampleColumn *column, int64_t first, int64_t count,
                            Tensor *target, int64_t target_index) {
-  for (int64_t i = 0; i < count; i++) {
-    if (column->dtype == DTYPE_FLOAT32) {
-      ((float *)target->data)[target_index + i] = column->floats.items[first + i];
-    } else if (column->dtype == DTYPE_INT64) {
-      ((int64_t *)target->data)[target_index + i] = column->integers.items[first + i];
-    } else {
-      TRY(element_set_text(target, (size_t)(target_index + i), column->texts.items[first + i]));
-    }
+  if (count > 0 && column->dtype == DTYPE_FLOAT32) {
+    memcpy((float *)target->data + target_index, column->floats.items + first,
+           (size_t)count * sizeof(float));
+  } else if (count > 0 && column->dtype == DTYPE_INT64) {
+    memcpy((int64_t *)target->data + target_index, column->integers.items + first,
+           (size_t)count * sizeof(int64_t));
+  }
+  for (int64_t i = 0; column->dtype == DTYPE_STRING && i < count; i++) {
+    TRY(element_set_text(target, (size_t)(target_index + i), column->texts.items[first + i]));
   }
   return OK;
 }

@@ -84,14 +84,13 @@ static int64_t widest(const Integers *splits) {
 }
 
 static Status check_dense_row(const KernelCall *call, const Feature *feature,
-                              const ExampleColumn *column, int64_t row) {
+                              const ExampleColumn *column, int64_t row, int64_t step) {
   if (!column->is_present[row]) {
     bool is_optional = feature->is_list
                            ? feature->may_be_missing
                            : tensor_element_count(call->inputs[feature->default_input]) > 0;
     return is_optional ? OK : status_invalid("it is missing, and has no default");
   }
-  int64_t step = step_size(feature);
   const int64_t *cells = &column->row_splits.items[row];
   for (int64_t cell = cells[0]; cell < cells[1]; cell++) {
     int64_t count = width_at(&column->cell_splits, cell);
@@ -110,7 +109,7 @@ static Status fill_dense_row(KernelCall *call, const Feature *feature, const Exa
   int64_t first = column->cell_splits.items[column->row_splits.items[row]];
   int64_t count = column->cell_splits.items[column->row_splits.items[row + 1]] - first;
   TRY(example_copy_values(column, first, count, output, row * size));
-  if (feature->is_list) {
+  if (feature->is_list || count == size) {
     return OK;
   }
   const Tensor *fallback = call->inputs[feature->default_input];
@@ -132,11 +131,15 @@ static Status give_lengths(KernelCall *call, int index, const Integers *splits) 
 
 static Status give_dense(KernelCall *call, const Feature *feature, const ExampleColumn *column) {
   int64_t row_count = part_count(&column->row_splits);
+  int64_t step = step_size(feature);
   for (int64_t row = 0; row < row_count; row++) {
-    TRY(status_wrap(check_dense_row(call, feature, column, row),
-                    "example %" PRId64 ": feature '%.*s'", row, TEXT_ARGUMENTS(column->key)));
+    Status status = check_dense_row(call, feature, column, row, step);
+    if (failed(status)) {
+      return status_wrap(status, "example %" PRId64 ": feature '%.*s'", row,
+                         TEXT_ARGUMENTS(column->key));
+    }
   }
-  int64_t steps = is_padded(feature) ? widest(&column->cell_splits) / MAX(step_size(feature), 1)
+  int64_t steps = is_padded(feature) ? widest(&column->cell_splits) / MAX(step, 1)
                                      : widest(&column->row_splits);
   Shape shape;
   TRY(dense_shape(feature, &call->inputs[0]->shape, steps, &shape));
@@ -144,7 +147,7 @@ static Status give_dense(KernelCall *call, const Feature *feature, const Example
   tensor_release(output);
   TRY(tensor_allocate_zeros(output->dtype, &shape, output));
   for (int64_t row = 0; row < row_count; row++) {
-    TRY(fill_dense_row(call, feature, column, row, steps * step_size(feature)));
+    TRY(fill_dense_row(call, feature, column, row, steps * step));
   }
   int lengths = feature->outputs[FEATURE_LENGTHS];
   return lengths == FEATURE_NO_OUTPUT ? OK : give_lengths(call, lengths, &column->row_splits);

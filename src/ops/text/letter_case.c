@@ -1,4 +1,5 @@
 // Ops that change the case of letters: those of ASCII, or all by Unicode's full mappings.
+#include <string.h>
 #include <utf8proc.h>
 
 #include "ir/inference.h"
@@ -14,17 +15,28 @@ enum {
 };
 
 typedef struct LetterCase {
-  char first_changed; // Of the ASCII letters.
-  TextMapping *map_unicode;
+  uint8_t first_changed; // Of the ASCII letters.
+  void (*map_unicode)(Text input, TextBuilder *output);
 } LetterCase;
 
+typedef uint8_t Bytes __attribute__((vector_size(16)));
+
+static ALWAYS_INLINE void map_bytes(char *text, size_t size, uint8_t first) {
+  Bytes bytes = {0};
+  memcpy(&bytes, text, size);
+  bytes ^= (Bytes)(bytes - first <= 'z' - 'a') & ('a' ^ 'A');
+  memcpy(text, &bytes, size);
+}
+
 static Status map_ascii(const void *context, Text input, TextBuilder *output) {
-  char first = ((const LetterCase *)context)->first_changed;
+  uint8_t first = ((const LetterCase *)context)->first_changed;
   text_append(output, input);
-  for (size_t i = 0; i < output->size; i++) {
-    if (output->data[i] >= first && output->data[i] <= first + ('z' - 'a')) {
-      output->data[i] ^= 'a' ^ 'A';
-    }
+  size_t done = 0;
+  for (; done + sizeof(Bytes) <= output->size; done += sizeof(Bytes)) {
+    map_bytes(output->data + done, sizeof(Bytes), first);
+  }
+  if (done < output->size) {
+    map_bytes(output->data + done, output->size - done, first);
   }
   return OK;
 }
@@ -67,23 +79,35 @@ static bool word_goes_on(Text rest) {
   return false;
 }
 
-static Status lower_unicode(const void *context, Text input, TextBuilder *output) {
-  (void)context;
-  for (int32_t previous = 0; input.size > 0;) {
-    int32_t character = take_character(&input);
-    bool is_final = character == CAPITAL_SIGMA && is_cased(previous) && !word_goes_on(input);
+// Whether the last character that counts is a cased letter.
+static bool word_has_begun(Text before) {
+  for (size_t start = before.size; start-- > 0;) {
+    if (((uint8_t)before.data[start] & 0xc0) != 0x80) {
+      Text last = text_between(before, start, before.size);
+      int32_t character = take_character(&last);
+      if (last.size > 0 || !is_case_ignorable(character)) {
+        return last.size == 0 && is_cased(character);
+      }
+      before.size = start;
+    }
+  }
+  return false;
+}
+
+static void lower_unicode(Text input, TextBuilder *output) {
+  for (Text rest = input; rest.size > 0;) {
+    Text before = {input.data, input.size - rest.size};
+    int32_t character = take_character(&rest);
+    bool is_final = character == CAPITAL_SIGMA && word_has_begun(before) && !word_goes_on(rest);
     unicode_append(output, ENCODING_UTF8, is_final ? FINAL_SIGMA : utf8proc_tolower(character));
     if (character == CAPITAL_I_WITH_DOT) {
       unicode_append(output, ENCODING_UTF8, COMBINING_DOT);
     }
-    previous = is_case_ignorable(character) ? previous : character;
   }
-  return OK;
 }
 
 // A small letter that folds to several, as ß does, becomes the capitals of those.
-static Status upper_unicode(const void *context, Text input, TextBuilder *output) {
-  (void)context;
+static void upper_unicode(Text input, TextBuilder *output) {
   while (input.size > 0) {
     int32_t character = take_character(&input);
     int32_t letters[LONGEST_FOLDING];
@@ -98,6 +122,13 @@ static Status upper_unicode(const void *context, Text input, TextBuilder *output
       unicode_append(output, ENCODING_UTF8, utf8proc_toupper(letters[i]));
     }
   }
+}
+
+static Status map_utf8(const void *context, Text input, TextBuilder *output) {
+  if (unicode_is_ascii(input)) {
+    return map_ascii(context, input, output);
+  }
+  ((const LetterCase *)context)->map_unicode(input, output);
   return OK;
 }
 
@@ -113,7 +144,7 @@ static Status infer_case(Inference *inference) {
 static Status run_case(KernelCall *call) {
   const LetterCase *letter_case = call->record->variant;
   bool is_ascii = attrs_get(call->attrs, "encoding")->string.size == 0;
-  return elements_map(call, is_ascii ? map_ascii : letter_case->map_unicode, letter_case);
+  return elements_map(call, is_ascii ? map_ascii : map_utf8, letter_case);
 }
 
 static const LetterCase lower = {'A', lower_unicode};

@@ -83,10 +83,8 @@ static Status compile(Arena *arena, Text pattern, uint32_t options, Regex *regex
 }
 
 static bool is_valid_utf8(Text text) {
-  while (text.size > 0) {
-    if ((uint8_t)text.data[0] < 0x80) {
-      text = text_between(text, 1, text.size);
-    } else if (unicode_take(ENCODING_UTF8, &text) == UNICODE_MALFORMED) {
+  for (bool is_ascii = unicode_is_ascii(text); !is_ascii && text.size > 0;) {
+    if (unicode_take(ENCODING_UTF8, &text) == UNICODE_MALFORMED) {
       return false;
     }
   }

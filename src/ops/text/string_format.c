@@ -67,6 +67,7 @@ typedef struct Style {
   int width;
   int precision;
   bool pads_after;
+  bool is_plain; // Neither a width nor a fill is given.
 } Style;
 
 static void append_padding(TextBuilder *builder, Text text, int width) {
@@ -75,9 +76,28 @@ static void append_padding(TextBuilder *builder, Text text, int width) {
   }
 }
 
+// Identifiers are printed on their way to a hash or a table, and printf takes most of that time.
+static void append_integer(TextBuilder *builder, const Tensor *tensor, size_t index) {
+  int64_t number = tensor_get_integer(tensor, index);
+  bool is_negative = number < 0 && tensor->dtype != DTYPE_UINT64;
+  uint64_t magnitude = is_negative ? -(uint64_t)number : (uint64_t)number;
+  char digits[24];
+  size_t start = sizeof digits;
+  do {
+    digits[--start] = (char)('0' + magnitude % 10);
+    magnitude /= 10;
+  } while (magnitude > 0);
+  if (is_negative) {
+    digits[--start] = '-';
+  }
+  text_append(builder, (Text){digits + start, sizeof digits - start});
+}
+
 static void append_styled(TextBuilder *builder, const Style *style, const Tensor *tensor,
                           size_t index) {
-  if (dtype_in(tensor->dtype, DTYPES_INTEGER)) {
+  if (dtype_in(tensor->dtype, DTYPES_INTEGER) && style->is_plain) {
+    append_integer(builder, tensor, index);
+  } else if (dtype_in(tensor->dtype, DTYPES_INTEGER)) {
     text_append_format(builder, style->format, style->width, style->precision,
                        tensor_get_integer(tensor, index));
   } else if (dtype_in(tensor->dtype, DTYPES_FLOAT)) {
@@ -107,6 +127,7 @@ static Status print_elements(KernelCall *call, Arena *arena) {
       .width = (int)MAX(attrs_get(call->attrs, "width")->integer, 0),
       .precision = (int)MAX(attrs_get(call->attrs, "precision")->integer, -1),
       .pads_after = text_is(fill, "-"),
+      .is_plain = fill.size == 0 && attrs_get(call->attrs, "width")->integer <= 0,
   };
   TRY(arena_status(arena));
   TextBuilder builder = {.arena = arena};
@@ -166,8 +187,7 @@ static void append_element(TextBuilder *builder, const Tensor *tensor, size_t in
   } else if (dtype_in(tensor->dtype, DTYPES_FLOAT)) {
     append_real(builder, tensor_get_real(tensor, index), tensor->dtype == DTYPE_FLOAT64);
   } else {
-    text_append_format(builder, tensor->dtype == DTYPE_UINT64 ? "%" PRIu64 : "%" PRId64,
-                       tensor_get_integer(tensor, index));
+    append_integer(builder, tensor, index);
   }
 }
 

@@ -63,6 +63,19 @@ Status unicode_find_encoding(Text name, Encoding *encoding) {
   return refuse_encoding(name);
 }
 
+bool unicode_is_ascii(Text text) {
+  uint64_t seen = 0;
+  size_t i = 0;
+  for (uint64_t word = 0; i + sizeof word <= text.size; i += sizeof word) {
+    memcpy(&word, text.data + i, sizeof word);
+    seen |= word;
+  }
+  for (; i < text.size; i++) {
+    seen |= (uint8_t)text.data[i];
+  }
+  return (seen & 0x8080808080808080) == 0;
+}
+
 bool unicode_is_character(int32_t number) {
   return utf8proc_codepoint_valid(number);
 }

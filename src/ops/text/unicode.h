@@ -34,5 +34,8 @@ int32_t unicode_take(Encoding encoding, Text *text);
 // Writes UTF-8, or big-endian UTF-16 or UTF-32.
 void unicode_append(TextBuilder *builder, Encoding encoding, int32_t character);
 
+// Most text is, and then each byte of UTF-8 is a character.
+bool unicode_is_ascii(Text text);
+
 // Whether the number is in range and is not a surrogate.
 bool unicode_is_character(int32_t number);

@@ -75,13 +75,28 @@ static Status run_transcode(KernelCall *call) {
   return elements_map(call, transcode, &conversion);
 }
 
+// With room for one character from each byte.
 typedef struct Decoded {
-  Arena *arena;
-  Integers characters;
-  Integers offsets;
+  int32_t *characters;
+  int64_t *offsets; // NULL if they are not wanted.
+  size_t count;
 } Decoded;
 
+static void add_character(Decoded *decoded, int32_t character, size_t offset) {
+  if (decoded->offsets) {
+    decoded->offsets[decoded->count] = (int64_t)offset;
+  }
+  decoded->characters[decoded->count++] = character;
+}
+
 static Status decode(const Conversion *conversion, Text text, Decoded *decoded) {
+  if (conversion->input == ENCODING_UTF8 && !conversion->replaces_controls &&
+      unicode_is_ascii(text)) {
+    for (size_t i = 0; i < text.size; i++) {
+      add_character(decoded, (uint8_t)text.data[i], i);
+    }
+    return OK;
+  }
   Text rest = text;
   Encoding encoding = unicode_take_byte_order(conversion->input, &rest);
   // A byte order mark counts as part of the first character.
@@ -93,12 +108,10 @@ static Status decode(const Conversion *conversion, Text text, Decoded *decoded) 
     }
     bool is_replaced = is_malformed || is_unwanted_control(conversion, character);
     if (!is_replaced || !conversion->ignores_errors) {
-      vector_push(decoded->arena, &decoded->characters,
-                  is_replaced ? conversion->replacement : character);
-      vector_push(decoded->arena, &decoded->offsets, (int64_t)offset);
+      add_character(decoded, is_replaced ? conversion->replacement : character, offset);
     }
   }
-  return arena_status(decoded->arena);
+  return OK;
 }
 
 static Status infer_decode(Inference *inference) {
@@ -110,25 +123,29 @@ static Status infer_decode(Inference *inference) {
   return OK;
 }
 
-static Status decode_all(KernelCall *call, Arena *arena) {
+// Outputs 1 and 2 are filled in place, and then cut to the characters that there are.
+static Status run_decode(KernelCall *call) {
   Conversion conversion;
   TRY(read_conversion(call->attrs, &conversion));
   size_t count = tensor_element_count(call->inputs[0]);
-  TRY(kernel_allocate_output(call, 0, &SHAPE((int64_t)count + 1)));
+  int64_t byte_count = 0;
+  for (size_t i = 0; i < count; i++) {
+    byte_count += (int64_t)tensor_get_text(call->inputs[0], i).size;
+  }
+  for (int i = 0; i < call->output_count; i++) {
+    TRY(kernel_allocate_output(call, i, &SHAPE(i == 0 ? (int64_t)count + 1 : byte_count)));
+  }
+  Decoded decoded = {call->outputs[1].data, call->output_count > 2 ? call->outputs[2].data : NULL,
+                     0};
   tensor_set_integer(call->outputs, 0, 0);
-  Decoded decoded = {.arena = arena};
   for (size_t i = 0; i < count; i++) {
     TRY(decode(&conversion, tensor_get_text(call->inputs[0], i), &decoded));
-    tensor_set_integer(call->outputs, i + 1, (int64_t)decoded.characters.count);
+    tensor_set_integer(call->outputs, i + 1, (int64_t)decoded.count);
   }
-  Shape shape = SHAPE((int64_t)decoded.characters.count);
-  TRY(elements_give_integers(call, 1, &shape, decoded.characters.items));
-  return call->output_count > 2 ? elements_give_integers(call, 2, &shape, decoded.offsets.items)
-                                : OK;
-}
-
-static Status run_decode(KernelCall *call) {
-  return kernel_run_with_arena(call, decode_all);
+  for (int i = 1; i < call->output_count; i++) {
+    call->outputs[i].shape.dims[0] = (int64_t)decoded.count;
+  }
+  return OK;
 }
 
 static Status infer_encode(Inference *inference) {
