@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from harness import RefusalError
+
 io = tf.io
 ops = tf.raw_ops
 train = tf.train
@@ -59,7 +61,7 @@ def parts(nest):
     return tf.nest.flatten(nest, expand_composites=True)
 
 
-@pytest.mark.parametrize("batch", [EXAMPLES, EXAMPLES[:0], EXAMPLES[1]])
+@pytest.mark.parametrize("batch", [EXAMPLES, np.tile(EXAMPLES, 500), EXAMPLES[:0], EXAMPLES[1]])
 def test_example(tenon, batch):
     padded = {
         "ids": io.FixedLenSequenceFeature([2], tf.int64, True, -5),
@@ -118,3 +120,19 @@ def test_refusals(tenon, serialized, wanted, cause):
 def test_missing_feature_list_is_refused(tenon):
     lists = {"path": io.FixedLenSequenceFeature([2], tf.int64)}
     tenon.check_refusal(lambda x: parts(io.parse_sequence_example(x, None, lists)), EXAMPLES)
+
+
+def test_damaged_examples_are_parsed_or_refused(tenon, rng):
+    with tf.Graph().as_default() as graph:
+        batch = tf.compat.v1.placeholder(tf.string, [None])
+        results = parts(io.parse_sequence_example(batch, FEATURES, LISTS))
+    session = tenon.session(graph, compare=False)
+    codes = set()
+    for _ in range(300):
+        damaged = bytearray(EXAMPLES[rng.integers(2)])
+        damaged[rng.integers(len(damaged))] = rng.integers(256)
+        try:
+            session.run(results, {batch: np.array([bytes(damaged)], object)})
+        except RefusalError as refusal:
+            codes.add(refusal.code)
+    assert codes == {tf.errors.INVALID_ARGUMENT}

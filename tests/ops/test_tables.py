@@ -31,7 +31,7 @@ def test_static_table(tenon, rng, key, value):
         table = static_table(samples(range(300), key), values, tf.constant(values[1], value))
         return table.lookup(queries), table.lookup(queries[:0]), table.size()
 
-    tenon.check(find, samples(rng.integers(0, 600, 60), key).reshape(3, 20))
+    tenon.check(find, samples(rng.integers(0, 600, 6000), key).reshape(3, -1))
 
 
 def test_vocabulary_with_buckets_for_unknown_words(tenon):

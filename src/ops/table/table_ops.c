@@ -1,4 +1,6 @@
 // Ops that read and change the entries of lookup tables.
+#include <string.h>
+
 #include "ir/inference.h"
 #include "ops/table/table.h"
 
@@ -89,22 +91,49 @@ static Status infer_find(Inference *inference) {
   return table_batch_shape(keys, &key->shape, &value->shape, infer_output(inference, 0));
 }
 
-static Status find_all(KernelCall *call, Table *table) {
-  if (table->kind == TABLE_STATIC && !table->is_sealed) {
-    return status_new(STATUS_FAILED_PRECONDITION, "the table has not been initialised");
-  }
+static Status find_range(const KernelCall *call, const Table *table, size_t begin, size_t end) {
   const HashColumn *values = &table->entries.values;
   // Static and dense tables accept a default for each key, but use only the first.
   bool has_own_defaults = (table->kind == TABLE_OF_SCALARS || table->kind == TABLE_OF_VECTORS) &&
                           shape_same(&call->inputs[DEFAULTS]->shape, &call->outputs[0].shape);
-  size_t count = key_count(call, table);
-  for (size_t i = 0; i < count; i++) {
+  bool is_word = dtype_is_plain(values->dtype) && values->row_size == sizeof(int64_t);
+  for (size_t i = begin; i < end; i++) {
     const void *found = hash_table_find(&table->entries, key_at(call, table, i));
-    TRY(elements_copy(values->dtype, hash_column_row(values, call->outputs[0].data, i),
-                      found ? found : value_at(call, table, has_own_defaults ? i : 0),
-                      values->width));
+    const void *value = found ? found : value_at(call, table, has_own_defaults ? i : 0);
+    void *target = hash_column_row(values, call->outputs[0].data, i);
+    if (is_word) {
+      memcpy(target, value, sizeof(int64_t));
+    } else {
+      TRY(elements_copy(values->dtype, target, value, values->width));
+    }
   }
   return OK;
+}
+
+typedef struct Search {
+  const KernelCall *call;
+  const Table *table;
+  atomic_bool ran_out_of_memory;
+} Search;
+
+static void search_range(void *context, size_t begin, size_t end, int worker) {
+  (void)worker;
+  Search *search = context;
+  if (!status_succeeded(find_range(search->call, search->table, begin, end))) {
+    search->ran_out_of_memory = true;
+  }
+}
+
+static Status find_all(KernelCall *call, Table *table) {
+  // Measured with words, in a table of a few thousand.
+  const double nanoseconds_per_key = 15;
+  if (table->kind == TABLE_STATIC && !table->is_sealed) {
+    return status_new(STATUS_FAILED_PRECONDITION, "the table has not been initialised");
+  }
+  Search search = {.call = call, .table = table};
+  parallel_for_ranges(call->host->threads, key_count(call, table), nanoseconds_per_key,
+                      search_range, &search);
+  return search.ran_out_of_memory ? status_out_of_memory() : OK;
 }
 
 static Status run_find(KernelCall *call) {

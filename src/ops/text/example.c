@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "base/memory.h"
 #include "proto/wire.h"
 
 // An Example is a SequenceExample without feature lists. Maps, feature lists and lists of values
@@ -17,7 +18,7 @@ enum {
   FEATURE_INTEGERS = 3
 };
 
-// The last entry with one key in the present example. Columns may share it.
+// The last entry with one key in one example.
 typedef struct Entry {
   Text value;
   bool is_found;
@@ -42,7 +43,8 @@ static ALWAYS_INLINE bool next_field(Wire *wire, WireField *field) {
   return true;
 }
 
-static Status find_entries(Text map, const Map *wanted) {
+// `wanted` gives the entries of each key, one for each example.
+static Status find_entries(Text map, const Map *wanted, size_t row) {
   Wire wire = wire_open(map);
   for (WireField item; next_field(&wire, &item);) {
     if (item.number != ITEM || item.type != WIRE_BYTES) {
@@ -56,9 +58,9 @@ static Status find_entries(Text map, const Map *wanted) {
       }
     }
     TRY(wire_status(&inner, "feature"));
-    Entry *entry = map_find(wanted, parts[WIRE_MAP_KEY]);
-    if (entry) {
-      *entry = (Entry){parts[WIRE_MAP_VALUE], true};
+    Entry *entries = map_find(wanted, parts[WIRE_MAP_KEY]);
+    if (entries) {
+      entries[row] = (Entry){parts[WIRE_MAP_VALUE], true};
     }
   }
   return wire_status(&wire, "map of features");
@@ -138,94 +140,139 @@ static Status read_row(Arena *arena, ExampleColumn *column, size_t row, Entry en
   return arena_status(arena);
 }
 
+// What one thread has to itself.
+typedef struct Worker {
+  Arena arena;
+  Status status;
+  char padding[MEMORY_ALIGNMENT]; // Keeps the next worker off these cache lines.
+} Worker;
+
 typedef struct Parser {
-  Arena *arena;
+  const Tensor *serialized;
+  size_t row_count;
   ExampleColumn *columns;
-  size_t count;
-  Entry *entries;
-  Entry **entry_of_column;
+  Entry **entries; // Of each column. Those with the same key share theirs.
   Map features;
   Map feature_lists;
+  Worker *workers;
+  int worker_count;
 } Parser;
 
-static Status start_column(Parser *parser, size_t index, size_t row_count) {
-  Arena *arena = parser->arena;
-  ExampleColumn *column = &parser->columns[index];
-  Map *wanted = column->is_list ? &parser->feature_lists : &parser->features;
-  Entry *shared = map_find(wanted, column->key);
-  parser->entry_of_column[index] = shared ? shared : &parser->entries[index];
-  map_put(arena, wanted, column->key, parser->entry_of_column[index]);
+static Status index_example(const Parser *parser, size_t row) {
+  Wire wire = wire_open(tensor_get_text(parser->serialized, row));
+  for (WireField field; next_field(&wire, &field);) {
+    if (field.type == WIRE_BYTES && field.number == EXAMPLE_FEATURES) {
+      TRY(find_entries(field.bytes, &parser->features, row));
+    } else if (field.type == WIRE_BYTES && field.number == EXAMPLE_FEATURE_LISTS &&
+               parser->feature_lists.count > 0) {
+      TRY(find_entries(field.bytes, &parser->feature_lists, row));
+    }
+  }
+  return wire_status(&wire, "message");
+}
+
+static void index_examples(void *context, size_t begin, size_t end, int worker) {
+  const Parser *parser = context;
+  Status *status = &parser->workers[worker].status;
+  for (size_t row = begin; row < end && !failed(*status); row++) {
+    *status = status_wrap(index_example(parser, row), "example %zu", row);
+  }
+}
+
+// Examples are much alike, so the first tells how much room all need. No value takes less than a
+// byte, which bounds a wrong guess.
+static void reserve_values(Arena *arena, ExampleColumn *column, const Entry *entries,
+                           size_t row_count) {
+  size_t byte_count = 0;
+  for (size_t row = 1; row < row_count; row++) {
+    byte_count += entries[row].value.size;
+  }
+  size_t count = MIN((size_t)value_count(column) * (row_count - 1), byte_count);
+  vector_reserve(arena, &column->floats, column->dtype == DTYPE_FLOAT32 ? count : 0);
+  vector_reserve(arena, &column->integers, column->dtype == DTYPE_INT64 ? count : 0);
+  vector_reserve(arena, &column->texts, column->dtype == DTYPE_STRING ? count : 0);
+}
+
+static Status read_column(Arena *arena, ExampleColumn *column, const Entry *entries,
+                          size_t row_count) {
   column->is_present = arena_new_array(arena, bool, row_count);
-  if (vector_reserve(arena, &column->row_splits, row_count + 1) &&
-      vector_reserve(arena, &column->cell_splits, row_count + 1)) {
-    column->row_splits.items[column->row_splits.count++] = 0;
-    column->cell_splits.items[column->cell_splits.count++] = 0;
+  vector_reserve(arena, &column->row_splits, row_count + 1);
+  vector_reserve(arena, &column->cell_splits, row_count + 1);
+  vector_push(arena, &column->row_splits, 0);
+  vector_push(arena, &column->cell_splits, 0);
+  TRY(arena_status(arena));
+  for (size_t row = 0; row < row_count; row++) {
+    Status status = read_row(arena, column, row, entries[row]);
+    if (failed(status)) {
+      return status_wrap(status, "example %zu: feature '%.*s'", row, TEXT_ARGUMENTS(column->key));
+    }
+    if (row == 0) {
+      reserve_values(arena, column, entries, row_count);
+    }
   }
   return arena_status(arena);
 }
 
-static Status parse_example(Parser *parser, Text example, size_t row) {
-  memset(parser->entries, 0, parser->count * sizeof(Entry));
-  Wire wire = wire_open(example);
-  for (WireField field; next_field(&wire, &field);) {
-    if (field.type == WIRE_BYTES && field.number == EXAMPLE_FEATURES) {
-      TRY(find_entries(field.bytes, &parser->features));
-    } else if (field.type == WIRE_BYTES && field.number == EXAMPLE_FEATURE_LISTS &&
-               parser->feature_lists.count > 0) {
-      TRY(find_entries(field.bytes, &parser->feature_lists));
-    }
-  }
-  TRY(wire_status(&wire, "message"));
-  for (size_t i = 0; i < parser->count; i++) {
-    ExampleColumn *column = &parser->columns[i];
-    Status status = read_row(parser->arena, column, row, *parser->entry_of_column[i]);
-    if (failed(status)) {
-      return status_wrap(status, "feature '%.*s'", TEXT_ARGUMENTS(column->key));
-    }
-  }
-  return OK;
-}
-
-// Examples are much alike, so the first tells how much room all need. A first one that is far
-// larger than another is not believed.
-static void reserve_values(Parser *parser, const Tensor *serialized) {
-  size_t row_count = tensor_element_count(serialized);
-  size_t smallest = SIZE_MAX;
-  for (size_t row = 0; row < row_count; row++) {
-    smallest = MIN(smallest, tensor_get_text(serialized, row).size);
-  }
-  if (tensor_get_text(serialized, 0).size / 2 > smallest) {
-    return;
-  }
-  for (size_t i = 0; i < parser->count; i++) {
-    ExampleColumn *column = &parser->columns[i];
-    vector_reserve(parser->arena, &column->floats, column->floats.count * (row_count - 1));
-    vector_reserve(parser->arena, &column->integers, column->integers.count * (row_count - 1));
-    vector_reserve(parser->arena, &column->texts, column->texts.count * (row_count - 1));
+static void read_columns(void *context, size_t begin, size_t end, int worker_number) {
+  const Parser *parser = context;
+  Worker *worker = &parser->workers[worker_number];
+  for (size_t i = begin; i < end && !failed(worker->status); i++) {
+    worker->status =
+        read_column(&worker->arena, &parser->columns[i], parser->entries[i], parser->row_count);
   }
 }
 
-Status example_parse(Arena *arena, const Tensor *serialized, ExampleColumn *columns, size_t count) {
-  Parser parser = {
-      .arena = arena,
-      .columns = columns,
-      .count = count,
-      .entries = arena_new_array(arena, Entry, count),
-      .entry_of_column = arena_new_array(arena, Entry *, count),
-  };
+static Status take_failure(Parser *parser) {
+  Status status = OK;
+  for (int i = 0; i < parser->worker_count; i++) {
+    status = status_first(status, parser->workers[i].status);
+    parser->workers[i].status = OK;
+  }
+  return wire_blame_caller(status);
+}
+
+static void free_workers(void *object) {
+  Parser *parser = object;
+  for (int i = 0; i < parser->worker_count; i++) {
+    arena_free(&parser->workers[i].arena);
+  }
+}
+
+static Status start_parser(Arena *arena, Parser *parser, size_t count) {
+  parser->entries = arena_new_array(arena, Entry *, count);
+  parser->workers = arena_new_array(arena, Worker, parser->worker_count);
   TRY(arena_status(arena));
-  size_t row_count = tensor_element_count(serialized);
   for (size_t i = 0; i < count; i++) {
-    TRY(start_column(&parser, i, row_count));
-  }
-  for (size_t row = 0; row < row_count; row++) {
-    Status status = parse_example(&parser, tensor_get_text(serialized, row), row);
-    TRY(status_wrap(wire_blame_caller(status), "example %zu", row));
-    if (row == 0) {
-      reserve_values(&parser, serialized);
+    const ExampleColumn *column = &parser->columns[i];
+    Map *wanted = column->is_list ? &parser->feature_lists : &parser->features;
+    Entry *shared = map_find(wanted, column->key);
+    parser->entries[i] = shared ? shared : arena_new_array(arena, Entry, parser->row_count);
+    if (!parser->entries[i] || !map_put(arena, wanted, column->key, parser->entries[i])) {
+      return status_out_of_memory();
     }
   }
-  return OK;
+  return arena_adopt(arena, parser, free_workers);
+}
+
+Status example_parse(Arena *arena, ThreadPool *threads, const Tensor *serialized,
+                     ExampleColumn *columns, size_t count) {
+  // Measured for each of the two stages, on features of two to four values.
+  const double nanoseconds_per_feature = 20;
+  Parser *parser = arena_new(arena, Parser);
+  TRY(arena_status(arena));
+  *parser = (Parser){
+      .serialized = serialized,
+      .row_count = tensor_element_count(serialized),
+      .columns = columns,
+      .worker_count = thread_pool_size(threads),
+  };
+  TRY(start_parser(arena, parser, count));
+  parallel_for_ranges(threads, parser->row_count, (double)count * nanoseconds_per_feature,
+                      index_examples, parser);
+  TRY(take_failure(parser));
+  parallel_for_ranges(threads, count, (double)parser->row_count * nanoseconds_per_feature,
+                      read_columns, parser);
+  return take_failure(parser);
 }
 
 Status example_copy_values(const ExampleColumn *column, int64_t first, int64_t count,

@@ -20,7 +20,8 @@ typedef struct ExampleColumn {
 } ExampleColumn;
 
 // Fills columns of which only the first three members are set.
-Status example_parse(Arena *arena, const Tensor *serialized, ExampleColumn *columns, size_t count);
+Status example_parse(Arena *arena, ThreadPool *threads, const Tensor *serialized,
+                     ExampleColumn *columns, size_t count);
 
 // Copies `count` of the column's values, from number `first`, to a tensor of its dtype.
 Status example_copy_values(const ExampleColumn *column, int64_t first, int64_t count,

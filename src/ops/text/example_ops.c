@@ -270,7 +270,7 @@ static Status parse_all(KernelCall *call, Arena *arena) {
         feature->is_list && feature->layout == FEATURE_DENSE &&
         is_optional_list(call, &prepared->optional_lists, feature->number, columns[i].key);
   }
-  TRY(example_parse(arena, call->inputs[0], columns, features->count));
+  TRY(example_parse(arena, call->host->threads, call->inputs[0], columns, features->count));
   for (size_t i = 0; i < features->count; i++) {
     TRY(feature_give(call, &features->items[i], &columns[i]));
   }
