@@ -114,7 +114,8 @@ def test_reals_as_strings(tenon, dtype):
 
 
 @pytest.mark.parametrize(
-    "values", [np.int64([-(2**63), 0, 7]), np.uint64([2**64 - 1]), np.array([True, False]), PHRASES[:6]]
+    "values",
+    [np.int64([-(2**63), 0, 7]), np.uint64([2**64 - 1]), np.array([True, False]), PHRASES[:6]],
 )
 def test_others_as_strings(tenon, values):
     styles = [{}, {"width": 6}, {"width": 6, "fill": "0"}, {"width": 6, "fill": "-"}]

@@ -214,3 +214,23 @@ def test_bad_vocabulary_file(tenon, tmp_path, contents, options, cause):
         (tmp_path / "words").write_bytes(contents)
     with pytest.raises(RefusalError, match=cause):
         open_vocabulary(tenon, tmp_path / "words", **options)
+
+
+def test_saved_model_with_an_asset_and_saved_tables(tenon, tmp_path):
+    (tmp_path / "words.txt").write_bytes(b"red\r\ngreen\r\nblue")
+    module = tf.Module()
+    words = lookup.TextFileInitializer(str(tmp_path / "words.txt"), tf.string, -2, tf.int64, -1)
+    module.words = lookup.StaticVocabularyTable(words, 3)
+    module.mutable = lookup.experimental.MutableHashTable(tf.string, tf.float32, 0.0)
+    module.dense = lookup.experimental.DenseHashTable(tf.string, tf.float32, 0.0, "<a>", "<b>", 8)
+    for table in (module.mutable, module.dense):
+        table.insert(["red", "pink"], [0.5, 2.0])
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string, "x")])
+    def serve(x):
+        return {name: getattr(module, name).lookup(x) for name in ("words", "mutable", "dense")}
+
+    tf.saved_model.save(module, str(tmp_path / "model"), signatures=serve)
+    (tmp_path / "words.txt").unlink()
+    results = tenon.check_saved_model(tmp_path / "model", {"x": [b"blue", b"pink", b"red"]})
+    assert results["dense"].tolist() == [0, 2, 0.5]

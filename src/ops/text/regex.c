@@ -199,7 +199,7 @@ static Text argument(const KernelCall *call, int index, const char *name) {
                                    : attrs_get(call->attrs, name)->string;
 }
 
-// The pattern is compiled once for each value that it has, since the shape rule asks for that.
+// Asking for the values lets `prepare` compile the pattern.
 static Status infer_regex(Inference *inference) {
   for (int i = 1; i < inference->input_count; i++) {
     TRY(infer_require_scalar(inference, i));
