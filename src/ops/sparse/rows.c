@@ -1,0 +1,166 @@
+// Picking, placing and joining rows.
+#include "ops/sparse/rows.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "ops/accumulate.h"
+
+size_t rows_byte_size(const Tensor *tensor) {
+  return (size_t)shape_product(&tensor->shape, 1, tensor->shape.rank) * dtype_size(tensor->dtype);
+}
+
+Tensor rows_slice(const Tensor *tensor, int64_t begin, int64_t end) {
+  const char *data = (const char *)tensor->data + (size_t)begin * rows_byte_size(tensor);
+  Tensor slice = tensor_borrow(tensor->dtype, &tensor->shape, data);
+  slice.shape.dims[0] = end - begin;
+  return slice;
+}
+
+// The commonest sizes are single moves, and not calls.
+static ALWAYS_INLINE void copy_row(void *target, const void *source, size_t size) {
+  if (size == 4) {
+    memcpy(target, source, 4);
+  } else if (size == 8) {
+    memcpy(target, source, 8);
+  } else if (size == 16) {
+    memcpy(target, source, 16);
+  } else {
+    memcpy(target, source, size);
+  }
+}
+
+static void pick(Tensor *target, const Tensor *source, const int64_t *picks, const void *fallback) {
+  size_t size = rows_byte_size(source);
+  size_t count = size > 0 ? (size_t)target->shape.dims[0] : 0;
+  const char *rows = source->data;
+  char *row = target->data;
+  for (size_t i = 0; i < count; i++, row += size) {
+    if (picks[i] >= 0) {
+      copy_row(row, rows + (size_t)picks[i] * size, size);
+    } else if (fallback) {
+      copy_row(row, fallback, size);
+    } else {
+      memset(row, 0, size);
+    }
+  }
+}
+
+static Status allocate_rows(Arena *arena, const Tensor *like, int64_t count, Tensor *tensor) {
+  *tensor = tensor_borrow(like->dtype, &like->shape, NULL);
+  tensor->shape.dims[0] = count;
+  TRY(shape_check_size(&tensor->shape));
+  tensor->data = arena_allocate(arena, (size_t)count, rows_byte_size(like));
+  return arena_status(arena);
+}
+
+Status rows_pick(Arena *arena, const Tensor *source, const int64_t *picks, size_t count,
+                 Tensor *picked) {
+  TRY(allocate_rows(arena, source, (int64_t)count, picked));
+  pick(picked, source, picks, NULL);
+  return OK;
+}
+
+Status rows_output_picks(KernelCall *call, int index, const Tensor *source, const int64_t *picks,
+                         size_t count, const void *fallback) {
+  Shape shape = source->shape;
+  shape.dims[0] = (int64_t)count;
+  TRY(kernel_allocate_output(call, index, &shape));
+  pick(&call->outputs[index], source, picks, fallback);
+  return tensor_adopt_moved_elements(&call->outputs[index]);
+}
+
+Status rows_output_placed(KernelCall *call, int index, const Shape *shape, const Tensor *background,
+                          const Tensor *source, const int64_t *places, size_t count) {
+  TRY(kernel_allocate_output(call, index, shape));
+  Tensor *output = &call->outputs[index];
+  size_t total = tensor_byte_size(output);
+  if (total == 0) {
+    return OK;
+  }
+  size_t size = tensor_byte_size(background);
+  char *target = output->data;
+  memcpy(target, background->data, size);
+  for (size_t done = size; done < total; done *= 2) {
+    memcpy(target + done, target, MIN(done, total - done));
+  }
+  const char *rows = source->data;
+  size_t step = source->shape.rank > 0 ? size : 0;
+  for (size_t i = 0; i < count; i++) {
+    if (places[i] >= 0) {
+      copy_row(target + (size_t)places[i] * size, rows + i * step, size);
+    }
+  }
+  return tensor_adopt_moved_elements(output);
+}
+
+Status rows_join(Arena *arena, const Tensor *const *pieces, size_t count, Tensor *joined) {
+  Shape expected = pieces[0]->shape;
+  expected.dims[0] = DIM_UNKNOWN;
+  int64_t row_count = 0;
+  for (size_t i = 0; i < count; i++) {
+    const Shape *shape = &pieces[i]->shape;
+    if (shape->rank == 0 || !shape_compatible(shape, &expected)) {
+      return status_invalid("values of shapes %s and %s cannot be joined",
+                            shape_describe(&pieces[0]->shape).text, shape_describe(shape).text);
+    }
+    row_count = dim_add(row_count, shape->dims[0]);
+  }
+  TRY(allocate_rows(arena, pieces[0], row_count, joined));
+  char *next = joined->data;
+  for (size_t i = 0; i < count; i++) {
+    size_t size = tensor_byte_size(pieces[i]);
+    if (size > 0) {
+      memcpy(next, pieces[i]->data, size);
+      next += size;
+    }
+  }
+  return OK;
+}
+
+Status integers_read(Arena *arena, const Tensor *tensor, const int64_t **integers) {
+  *integers = tensor->dtype == DTYPE_INT64 ? tensor->data : accumulate_read_indices(arena, tensor);
+  return arena_status(arena);
+}
+
+Status integers_output(KernelCall *call, int index, const Shape *shape, const int64_t *integers) {
+  TRY(kernel_allocate_output(call, index, shape));
+  Tensor *output = &call->outputs[index];
+  size_t count = tensor_element_count(output);
+  if (output->dtype == DTYPE_INT64) {
+    return count > 0 ? elements_copy(DTYPE_INT64, output->data, integers, count) : OK;
+  }
+  for (size_t i = 0; i < count; i++) {
+    if (integers[i] != (int32_t)integers[i]) {
+      return status_invalid("output %d is int32, which cannot hold %" PRId64, index, integers[i]);
+    }
+    ((int32_t *)output->data)[i] = (int32_t)integers[i];
+  }
+  return OK;
+}
+
+Status rows_group(Arena *arena, const int64_t *rows, size_t stride, size_t count, int64_t row_count,
+                  RowGroups *groups) {
+  Shape shape;
+  TRY(shape_from_dims(&row_count, 1, &shape));
+  // Counting two places ahead leaves each start in its place once the entries are dealt out.
+  int64_t *starts = arena_new_array(arena, int64_t, row_count + 2);
+  int64_t *order = arena_new_array(arena, int64_t, count);
+  TRY(arena_status(arena));
+  for (size_t i = 0; i < count; i++) {
+    int64_t row = rows[i * stride];
+    if (row < 0 || row >= row_count) {
+      return status_invalid("entry %zu is in row %" PRId64 ", which is not in [0, %" PRId64 ")", i,
+                            row, row_count);
+    }
+    starts[row + 2]++;
+  }
+  for (int64_t row = 0; row < row_count; row++) {
+    starts[row + 2] += starts[row + 1];
+  }
+  for (size_t i = 0; i < count; i++) {
+    order[starts[rows[i * stride] + 1]++] = (int64_t)i;
+  }
+  *groups = (RowGroups){starts, order};
+  return OK;
+}

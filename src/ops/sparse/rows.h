@@ -1,0 +1,52 @@
+// Picking, placing and joining the rows of tensors of any dtype, as positions in the data direct.
+//
+// Rows move as bytes, so strings and handles become raw images (see tensor.h). Tensors that these
+// functions make in an arena hold such images, and are not released.
+#pragma once
+
+#include "ir/kernel.h"
+
+// The bytes of one slice along the first axis, which the tensor has.
+size_t rows_byte_size(const Tensor *tensor);
+
+// Rows `begin` to `end` - 1, borrowed.
+Tensor rows_slice(const Tensor *tensor, int64_t begin, int64_t end);
+
+// Row i of `picked` is row `picks[i]` of `source`, or zeros if that is negative.
+Status rows_pick(Arena *arena, const Tensor *source, const int64_t *picks, size_t count,
+                 Tensor *picked);
+
+// The same into an output, with the row `fallback` in place of zeros unless it is NULL.
+Status rows_output_picks(KernelCall *call, int index, const Tensor *source, const int64_t *picks,
+                         size_t count, const void *fallback);
+
+// Makes an output of copies of `background`, and then overwrites its row `places[i]` with row i of
+// `source`, unless that is negative. Here a row is as large as `background`, whatever the shapes
+// are, and a scalar `source` serves for all.
+Status rows_output_placed(KernelCall *call, int index, const Shape *shape, const Tensor *background,
+                          const Tensor *source, const int64_t *places, size_t count);
+
+// Joins one or more tensors of one dtype along their first axis. Refuses rows of unequal shapes.
+Status rows_join(Arena *arena, const Tensor *const *pieces, size_t count, Tensor *joined);
+
+// The elements of an integer tensor, which are borrowed if they are int64 already.
+Status integers_read(Arena *arena, const Tensor *tensor, const int64_t **integers);
+
+// Makes an int32 or int64 output. Refuses numbers that it cannot hold.
+Status integers_output(KernelCall *call, int index, const Shape *shape, const int64_t *integers);
+
+static inline Status integers_output_vector(KernelCall *call, int index, const int64_t *integers,
+                                            size_t count) {
+  return integers_output(call, index, &SHAPE((int64_t)count), integers);
+}
+
+// Entries sorted into rows: those of row r are `order[starts[r]]` to `order[starts[r + 1] - 1]`,
+// and keep their order.
+typedef struct RowGroups {
+  int64_t *starts;
+  int64_t *order;
+} RowGroups;
+
+// Entry i belongs to row `rows[i * stride]`. Refuses one that is not below `row_count`.
+Status rows_group(Arena *arena, const int64_t *rows, size_t stride, size_t count, int64_t row_count,
+                  RowGroups *groups);

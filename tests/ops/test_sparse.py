@@ -1,0 +1,155 @@
+"""Ops on sparse tensors, sets and crosses."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from array_samples import int32, numbered
+
+raw = tf.raw_ops
+
+
+def sample(rng, shape, dtype="float32"):
+    indices = np.argwhere(rng.random(shape) < 0.35)
+    return indices, numbered((len(indices),), dtype), np.array(shape)
+
+
+def parts(*tensors):
+    return [(x.indices, x.values, x.dense_shape) for x in tensors]
+
+
+def on_sparse(function):
+    """Makes a function of sparse tensors take their parts."""
+    return lambda *flat: function(
+        *[tf.SparseTensor(*flat[i : i + 3]) for i in range(0, len(flat), 3)]
+    )
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "complex128", "string"])
+def test_layouts(tenon, rng, dtype):
+    def moved(x):
+        shuffled = tf.SparseTensor(x.indices[::-1], x.values[::-1], x.dense_shape)
+        filled, was_empty = tf.sparse.fill_empty_rows(shuffled, x.values[1])
+        return [
+            tf.sparse.to_dense(x, x.values[1]),
+            was_empty,
+            parts(filled, tf.sparse.reorder(shuffled), tf.sparse.reshape(x, [2, -1])),
+            parts(tf.sparse.slice(x, [1, 0, 1], [5, 9, 1]), tf.sparse.concat(-1, [x, x])),
+            parts(*tf.sparse.split(sp_input=x, num_split=4, axis=0)),
+        ]
+
+    tenon.check(on_sparse(moved), *sample(rng, (11, 2, 2), dtype))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_arithmetic(tenon, rng, dtype):
+    def combined(a, b):
+        dense = numbered((4, 1, 5), dtype)
+        return [
+            parts(tf.sparse.add(a, b, 9), tf.sparse.maximum(a, b), tf.sparse.minimum(a, b)),
+            parts(a * dense, tf.sparse.reduce_max(a, 1, keepdims=True, output_is_sparse=True)),
+            tf.sparse.add(a, tf.constant(numbered((4, 3, 5), dtype))),
+            [tf.sparse.reduce_sum(a, axes) for axes in (None, [], [-1, 0])],
+        ]
+
+    tenon.check(on_sparse(combined), *sample(rng, (4, 3, 5), dtype), *sample(rng, (4, 3, 5), dtype))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_products(tenon, rng, dtype):
+    def multiplied(indices, values, shape, dense):
+        return [
+            raw.SparseTensorDenseMatMul(
+                a_indices=indices, a_values=values, a_shape=shape, b=dense, adjoint_a=a, adjoint_b=b
+            )
+            for a in (False, True)
+            for b in (False, True)
+        ]
+
+    indices, values, shape = sample(rng, (19, 19), dtype)
+    turn = 1 + 2j if dtype == "complex64" else 1
+    tenon.check(multiplied, indices, values * turn, shape, numbered((19, 19), dtype) * turn)
+
+
+def test_softmax_and_gradients(tenon, rng):
+    def gradient(a, b):
+        part = tf.sparse.slice(tf.sparse.add(a, b), [0, 1], [9, 2])
+        filled, _ = tf.sparse.fill_empty_rows(part, a.values[0])
+        return tf.sparse.softmax(a).values, tf.gradients(filled.values**2, [a.values, b.values])
+
+    tenon.check(on_sparse(gradient), *sample(rng, (9, 4)), *sample(rng, (9, 4)))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "string"])
+def test_serialization(tenon, rng, dtype):
+    def packed(x):
+        rows = tf.io.serialize_many_sparse(x)
+        whole = tf.io.serialize_sparse(x, tf.variant)
+        text = tf.io.serialize_tensor(x.values)
+        return [
+            [rows, text, tf.io.parse_tensor(text, dtype)],
+            parts(tf.io.deserialize_many_sparse(rows, dtype)),
+            raw.DeserializeSparse(serialized_sparse=[[whole, whole]], dtype=dtype),
+        ]
+
+    tenon.check(on_sparse(packed), *sample(rng, (9, 3), dtype))
+
+
+@pytest.mark.parametrize("dtype", ["int64", "string"])
+def test_sets_crosses_and_distances(tenon, rng, dtype):
+    def compared(a, b):
+        dense = tf.sparse.to_dense(b)
+        ragged = tf.ragged.cross([tf.RaggedTensor.from_tensor(dense), a, dense])
+        hashed = [
+            raw.SparseCrossHashed(
+                indices=[a.indices, b.indices],
+                values=[a.values, b.values],
+                shapes=[a.dense_shape, b.dense_shape],
+                dense_inputs=[],
+                num_buckets=1000,
+                strong_hash=strong,
+                salt=[3, 4],
+            )
+            for strong in (False, True)
+        ]
+        return [
+            [tf.sets.size(a), tf.edit_distance(a, b), ragged.values, ragged.row_splits, hashed],
+            parts(tf.sets.union(a, b), tf.sets.intersection(dense, a)),
+            parts(tf.sets.difference(a, b, False), tf.sets.difference(dense, dense[::-1])),
+            parts(tf.sparse.cross([a, dense], separator="+"), tf.sparse.cross_hashed([a, b], 99)),
+        ]
+
+    tenon.check(on_sparse(compared), *sample(rng, (9, 4), dtype), *sample(rng, (9, 3), dtype))
+
+
+@pytest.mark.parametrize("maxlength", [-1, 0, 3])
+def test_counts(tenon, rng, maxlength):
+    def counted(values, weights):
+        x = tf.sparse.from_dense(values)
+        options = {"maxlength": maxlength, "minlength": 7, "binary_output": False}
+        return [
+            raw.DenseCountSparseOutput(values=values, weights=weights, **options),
+            raw.RaggedCountSparseOutput(
+                splits=[0, 2, 2, 6], values=values[0], weights=weights[0], **options
+            ),
+            raw.SparseCountSparseOutput(
+                indices=x.indices, values=x.values, dense_shape=x.dense_shape, weights=[], **options
+            ),
+        ]
+
+    tenon.check(counted, rng.integers(0, 5, size=(3, 6)), numbered((3, 6)))
+
+
+def test_greedy_decoding(tenon, rng):
+    def decoded(scores, lengths):
+        return raw.CTCGreedyDecoder(inputs=scores, sequence_length=lengths, merge_repeated=True)
+
+    scores = rng.random((9, 3, 3), np.float32)
+    tenon.check(decoded, scores, int32(9, 0, 5))
+    tenon.check_refusal(decoded, scores, int32(10, 0, 5))
+
+
+@pytest.mark.parametrize("indices", [[[0, 0], [3, 0]], [[1, 0], [0, 0]], [[1, 1], [1, 1]]])
+@pytest.mark.parametrize("op", [tf.sparse.to_dense, tf.sets.size, tf.io.serialize_many_sparse])
+def test_bad_indices(tenon, op, indices):
+    message = tenon.check_refusal(on_sparse(op), np.array(indices), int32(1, 2), np.array([3, 3]))
+    assert "indices[1" in message
