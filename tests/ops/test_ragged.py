@@ -74,3 +74,13 @@ def test_bad_splits(tenon, splits):
         )
 
     assert "row split" in tenon.check_refusal(gathered, numbered((4,)), int32(*splits))
+
+
+def test_mapping_over_rows(tenon):
+    def mapped(values, splits):
+        x = tf.RaggedTensor.from_row_splits(values, splits, validate=False)
+        spec = tf.RaggedTensorSpec([None], tf.float32, ragged_rank=0)
+        y = tf.map_fn(lambda row: row[1:] ** 2, x, fn_output_signature=spec)
+        return parts(y), tf.gradients(y.values, values)
+
+    tenon.check(mapped, numbered((7,)), INNER)

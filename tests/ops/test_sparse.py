@@ -5,6 +5,8 @@ import pytest
 import tensorflow as tf
 from array_samples import int32, numbered
 
+from harness import RefusalError
+
 raw = tf.raw_ops
 
 
@@ -153,3 +155,49 @@ def test_greedy_decoding(tenon, rng):
 def test_bad_indices(tenon, op, indices):
     message = tenon.check_refusal(on_sparse(op), np.array(indices), int32(1, 2), np.array([3, 3]))
     assert "indices[1" in message
+
+
+def consumers(i, v, s):
+    """Ops that read a sparse matrix. Some take its first column as row splits."""
+    pair = {"a_indices": i, "a_values": v, "a_shape": s}
+    x = tf.SparseTensor(i, v, s)
+    ragged = tf.RaggedTensor.from_row_splits(v, i[:, 0], validate=False)
+    dense = tf.ones([4, 4], v.dtype)
+    return [
+        raw.SparseReshape(input_indices=i, input_shape=s, new_shape=[2, -1]),
+        raw.SparseTensorDenseMatMul(**pair, b=dense),
+        raw.SparseTensorDenseAdd(**pair, b=dense),
+        raw.SparseDenseCwiseDiv(sp_indices=i, sp_values=v, sp_shape=s, dense=dense[0]),
+        raw.SparseSlice(indices=i, values=v, shape=s, start=i[0], size=i[1]),
+        raw.SparseSplit(split_dim=1, indices=i, values=v, shape=s, num_split=2),
+        raw.SparseFillEmptyRows(indices=i, values=v, dense_shape=s, default_value=0),
+        raw.RaggedRange(starts=i[0], limits=i[1], deltas=i[2]),
+        parts(tf.sparse.concat(0, [x, x]), tf.sparse.add(x, x), tf.sets.union(x, x, False)),
+        tf.sparse.to_dense(x, validate_indices=False),
+        tf.sparse.reduce_sum(x, 0),
+        tf.sets.size(x, False),
+        tf.edit_distance(x, x),
+        tf.io.serialize_many_sparse(x),
+        ragged.to_tensor(),
+        parts(ragged.to_sparse()),
+    ]
+
+
+def test_wild_indices_get_an_answer_or_a_refusal(tenon, rng):
+    with tf.Graph().as_default() as graph:
+        inputs = [tf.compat.v1.placeholder(dtype) for dtype in (tf.int64, tf.int32, tf.int64)]
+        fetches = consumers(*inputs)
+    session = tenon.session(graph, compare=False)
+    codes = set()
+    for _ in range(100):
+        numbers = np.array([0, 0, 1, 2, 3, 1, 4, 4])
+        places = rng.integers(0, 8, size=rng.integers(1, 3))
+        numbers[places] = rng.choice([-(2**63), -1, 0, 4, 2**63 - 1], size=len(places))
+        arrays = [numbers[:6].reshape(3, 2), int32(1, 2, 3), numbers[6:]]
+        for fetch in fetches:
+            try:
+                session.run(fetch, dict(zip(inputs, arrays, strict=True)))
+            except RefusalError as refusal:
+                codes.add(refusal.code)
+    assert tf.errors.INVALID_ARGUMENT in codes
+    assert codes <= {tf.errors.INVALID_ARGUMENT, tf.errors.RESOURCE_EXHAUSTED}

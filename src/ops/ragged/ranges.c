@@ -35,7 +35,8 @@ static double row_length(const KernelCall *call, size_t row) {
   if (dtype_in(dtype, DTYPES_INDEX)) {
     __int128 distance = (__int128)integer_at(call, 1, row) - integer_at(call, 0, row);
     int64_t delta = integer_at(call, 2, row);
-    return (double)((distance + delta - (delta > 0 ? 1 : -1)) / delta);
+    __int128 length = (distance + delta - (delta > 0 ? 1 : -1)) / delta;
+    return (double)length;
   }
   double distance = round_to(dtype, real_at(call, 1, row) - real_at(call, 0, row));
   return ceil(round_to(dtype, distance / real_at(call, 2, row)));
