@@ -1,0 +1,107 @@
+// The butterflies of Fourier transforms.
+#include "kernels/fft.h"
+
+#include "kernels/simd.h"
+
+// A stage's source and target never overlap, which the compiler cannot see.
+#ifdef __clang__
+#define INDEPENDENT_ITERATIONS
+#else
+#define INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
+typedef struct Complex {
+  double real;
+  double imaginary;
+} Complex;
+
+static ALWAYS_INLINE Complex load(Planes planes, size_t index) {
+  return (Complex){planes.real[index], planes.imaginary[index]};
+}
+
+static ALWAYS_INLINE void store(Planes planes, size_t index, Complex value) {
+  planes.real[index] = value.real;
+  planes.imaginary[index] = value.imaginary;
+}
+
+static ALWAYS_INLINE Complex add(Complex a, Complex b) {
+  return (Complex){a.real + b.real, a.imaginary + b.imaginary};
+}
+
+static ALWAYS_INLINE Complex subtract(Complex a, Complex b) {
+  return (Complex){a.real - b.real, a.imaginary - b.imaginary};
+}
+
+static ALWAYS_INLINE Complex multiply(Complex a, Complex b) {
+  return (Complex){a.real * b.real - a.imaginary * b.imaginary,
+                   a.real * b.imaginary + a.imaginary * b.real};
+}
+
+static ALWAYS_INLINE void split_in_four(FftStage stage, size_t width, Planes source,
+                                        Planes target) {
+  size_t quarter = stage.groups * width;
+  for (size_t group = 0; group < stage.groups; group++) {
+    Complex first = load(stage.roots, group * stage.root_stride);
+    Complex second = load(stage.roots, 2 * group * stage.root_stride);
+    Complex third = load(stage.roots, 3 * group * stage.root_stride);
+    INDEPENDENT_ITERATIONS
+    for (size_t column = 0; column < width; column++) {
+      size_t from = group * width + column;
+      size_t to = 4 * group * width + column;
+      Complex a = load(source, from);
+      Complex b = load(source, from + quarter);
+      Complex c = load(source, from + 2 * quarter);
+      Complex d = load(source, from + 3 * quarter);
+      Complex turned = {b.imaginary - d.imaginary, d.real - b.real};
+      store(target, to, add(add(a, c), add(b, d)));
+      store(target, to + width, multiply(add(subtract(a, c), turned), first));
+      store(target, to + 2 * width, multiply(subtract(add(a, c), add(b, d)), second));
+      store(target, to + 3 * width, multiply(subtract(subtract(a, c), turned), third));
+    }
+  }
+}
+
+// Each result is a sum of `radix` terms, whose factors include the twiddle.
+static ALWAYS_INLINE void split_by_sums(FftStage stage, size_t radix, Planes source,
+                                        Planes target) {
+  size_t order = radix * stage.groups;
+  for (size_t group = 0; group < stage.groups; group++) {
+    for (size_t part = 0; part < radix; part++) {
+      Complex factors[FFT_MAX_RADIX];
+      size_t power = part * group;
+      for (size_t term = 0; term < radix; term++) {
+        factors[term] = load(stage.roots, power * stage.root_stride);
+        power += part * stage.groups;
+        power -= power >= order ? order : 0;
+      }
+      INDEPENDENT_ITERATIONS
+      for (size_t column = 0; column < stage.width; column++) {
+        Complex sum = {0, 0};
+        for (size_t term = 0; term < radix; term++) {
+          size_t from = (group + term * stage.groups) * stage.width + column;
+          sum = add(sum, multiply(load(source, from), factors[term]));
+        }
+        store(target, (radix * group + part) * stage.width + column, sum);
+      }
+    }
+  }
+}
+
+// The common cases get loops of their own.
+static void run_stage(const FftStage *stage, Planes source, Planes target) {
+  if (stage->radix == 4 && stage->width == 1) {
+    split_in_four(*stage, 1, source, target);
+  } else if (stage->radix == 4) {
+    split_in_four(*stage, stage->width, source, target);
+  } else if (stage->radix == 2) {
+    split_by_sums(*stage, 2, source, target);
+  } else if (stage->radix == 3) {
+    split_by_sums(*stage, 3, source, target);
+  } else if (stage->radix == 5) {
+    split_by_sums(*stage, 5, source, target);
+  } else {
+    split_by_sums(*stage, stage->radix, source, target);
+  }
+}
+
+const FftKernels SIMD_NAME(fft_kernels) = {run_stage};

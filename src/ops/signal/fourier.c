@@ -1,0 +1,258 @@
+// Fourier transforms over the last one, two or three axes, as one pass along each.
+#include <inttypes.h>
+#include <string.h>
+
+#include "ir/inference.h"
+#include "ir/kernel.h"
+#include "kernels/fft.h"
+
+enum {
+  MAX_AXES = 3
+};
+
+typedef struct Transform {
+  int axis_count;
+  bool is_inverse;
+  bool is_real; // The signal is real, and only half of its spectrum is stored.
+} Transform;
+
+// A pass takes lines from an array of [outer, source_length, inner] elements, cut to the plan's
+// length, and gives one of [outer, target_length, inner].
+typedef struct Pass {
+  FftPlan plan;
+  bool is_inverse;
+  DType source_dtype;
+  DType target_dtype;
+  size_t source_length;
+  size_t target_length;
+  size_t inner;
+  size_t line_count;
+  size_t block_lines;
+
+  const void *source;
+  void *target;
+  double *rooms; // One for each thread.
+} Pass;
+
+typedef struct Passes {
+  Pass items[MAX_AXES];
+  size_t between_size; // In doubles, of each array that lies between two passes.
+} Passes;
+
+static Status infer_real_transform(Inference *inference, const Transform *transform) {
+  if ((attrs_get(inference->attrs, "Treal")->dtype == DTYPE_FLOAT32) !=
+      (attrs_get(inference->attrs, "Tcomplex")->dtype == DTYPE_COMPLEX64)) {
+    return status_invalid("Treal and Tcomplex must have the same precision");
+  }
+  TRY(infer_require_shape(inference, 1, &SHAPE(transform->axis_count)));
+  Shape lengths;
+  TRY(infer_input_as_shape(inference, 1, 0, &lengths));
+  Shape *output = infer_output(inference, 0);
+  for (int index = 0; shape_has_rank(output) && index < transform->axis_count; index++) {
+    int64_t *dim = &output->dims[output->rank - transform->axis_count + index];
+    int64_t length = shape_has_rank(&lengths) ? lengths.dims[index] : DIM_UNKNOWN;
+    if (!dim_is_known(length)) {
+      *dim = DIM_UNKNOWN;
+      continue;
+    }
+    int64_t bins = index == transform->axis_count - 1 ? length / 2 + 1 : length;
+    int64_t needed = transform->is_inverse ? bins : length;
+    if (*dim > 0 && *dim < needed) {
+      return status_invalid("an fft_length of %" PRId64 " needs %" PRId64
+                            " elements along its axis, but the input has %" PRId64,
+                            length, needed, *dim);
+    }
+    *dim = transform->is_inverse || length == 0 ? length : bins;
+  }
+  return OK;
+}
+
+static Status infer_transform(Inference *inference) {
+  const Transform *transform = inference->record->variant;
+  TRY(infer_require_rank_at_least(inference, 0, transform->axis_count));
+  *infer_output(inference, 0) = *infer_input(inference, 0);
+  return transform->is_real ? infer_real_transform(inference, transform) : OK;
+}
+
+// Plans the pass along `axis` of an array of this shape, and changes the shape to its result's.
+static Status plan_pass(KernelCall *call, int axis, Shape *shape, Pass *pass) {
+  const Transform *transform = call->record->variant;
+  const Shape *output = &call->outputs[0].shape;
+  int64_t length = output->dims[axis];
+  if (transform->is_real) {
+    length = tensor_get_integer(call->inputs[1], axis - (shape->rank - transform->axis_count));
+  }
+  pass->is_inverse = transform->is_inverse;
+  pass->source_length = shape->dims[axis];
+  pass->target_length = output->dims[axis];
+  pass->inner = shape_product(shape, axis + 1, shape->rank);
+  pass->line_count = shape_product(shape, 0, axis) * pass->inner;
+  pass->block_lines = MIN(pass->line_count, FFT_MAX_LINES);
+  shape->dims[axis] = output->dims[axis];
+  return fft_plan(call->arena, length, &pass->plan);
+}
+
+// The real signal is met along the last axis: first on the way there, and last on the way back.
+static Status prepare_transform(KernelCall *call) {
+  const Transform *transform = call->record->variant;
+  Shape shape = call->inputs[0]->shape;
+  if (shape_element_count(&shape) == 0) {
+    return OK;
+  }
+  Passes *passes = kernel_new_state(call, Passes);
+  TRY(arena_status(call->arena));
+  int count = transform->axis_count;
+  size_t room = 0;
+  for (int index = 0; index < count; index++) {
+    Pass *pass = &passes->items[index];
+    TRY(plan_pass(call, shape.rank - (transform->is_inverse ? count - index : index + 1), &shape,
+                  pass));
+    pass->source_dtype = index == 0 ? call->inputs[0]->dtype : DTYPE_COMPLEX128;
+    pass->target_dtype = index == count - 1 ? call->outputs[0].dtype : DTYPE_COMPLEX128;
+    room = MAX(room, fft_room(&pass->plan, pass->block_lines));
+    size_t size = ROUND_UP(2 * pass->line_count * pass->target_length, FFT_MAX_LINES);
+    passes->between_size = MAX(passes->between_size, size);
+  }
+  call->scratch_size = sizeof(double) * ((count - 1) * passes->between_size +
+                                         room * thread_pool_size(call->host->threads));
+  return OK;
+}
+
+// Where each line of a block starts, counted in elements.
+static void find_lines(const Pass *pass, size_t first, size_t lines, size_t length,
+                       size_t starts[FFT_MAX_LINES]) {
+  for (size_t line = 0; line < lines; line++) {
+    size_t number = first + line;
+    starts[line] = number / pass->inner * length * pass->inner + number % pass->inner;
+  }
+}
+
+static ALWAYS_INLINE double read_part(const void *data, size_t index, bool is_single) {
+  return is_single ? ((const float *)data)[index] : ((const double *)data)[index];
+}
+
+static ALWAYS_INLINE void write_part(void *data, size_t index, bool is_single, double value) {
+  if (is_single) {
+    ((float *)data)[index] = (float)value;
+  } else {
+    ((double *)data)[index] = value;
+  }
+}
+
+static bool is_single_precision(DType dtype) {
+  return dtype == DTYPE_FLOAT32 || dtype == DTYPE_COMPLEX64;
+}
+
+// Fills in the second half of the spectra of real signals, which mirrors the first.
+static void complete_spectra(Planes planes, size_t length, size_t lines) {
+  for (size_t index = 0; 2 * index <= length; index++) {
+    size_t mirror = index ? length - index : 0;
+    for (size_t line = 0; line < lines; line++) {
+      planes.real[mirror * lines + line] = planes.real[index * lines + line];
+      planes.imaginary[mirror * lines + line] =
+          mirror == index ? 0 : -planes.imaginary[index * lines + line];
+    }
+  }
+}
+
+static void load_lines(const Pass *pass, size_t first, size_t lines, Planes planes) {
+  size_t starts[FFT_MAX_LINES];
+  find_lines(pass, first, lines, pass->source_length, starts);
+  bool is_single = is_single_precision(pass->source_dtype);
+  bool is_complex = dtype_in(pass->source_dtype, DTYPES_COMPLEX);
+  bool is_half = dtype_in(pass->target_dtype, DTYPES_FLOAT);
+  size_t length = is_half ? pass->plan.length / 2 + 1 : pass->plan.length;
+  for (size_t index = 0; index < length; index++) {
+    for (size_t line = 0; line < lines; line++) {
+      size_t at = (starts[line] + index * pass->inner) << is_complex;
+      planes.real[index * lines + line] = read_part(pass->source, at, is_single);
+      planes.imaginary[index * lines + line] =
+          is_complex ? read_part(pass->source, at + 1, is_single) : 0;
+    }
+  }
+  if (is_half) {
+    complete_spectra(planes, pass->plan.length, lines);
+  }
+}
+
+static void store_lines(const Pass *pass, size_t first, size_t lines, Planes planes) {
+  size_t starts[FFT_MAX_LINES];
+  find_lines(pass, first, lines, pass->target_length, starts);
+  bool is_single = is_single_precision(pass->target_dtype);
+  bool is_complex = dtype_in(pass->target_dtype, DTYPES_COMPLEX);
+  double scale = pass->is_inverse ? 1 / (double)pass->plan.length : 1;
+  for (size_t index = 0; index < pass->target_length; index++) {
+    for (size_t line = 0; line < lines; line++) {
+      size_t at = (starts[line] + index * pass->inner) << is_complex;
+      write_part(pass->target, at, is_single, scale * planes.real[index * lines + line]);
+      if (is_complex) {
+        write_part(pass->target, at + 1, is_single, scale * planes.imaginary[index * lines + line]);
+      }
+    }
+  }
+}
+
+static void transform_blocks(void *context, size_t begin, size_t end, int worker) {
+  const Pass *pass = context;
+  double *room = pass->rooms + worker * fft_room(&pass->plan, pass->block_lines);
+  for (size_t block = begin; block < end; block++) {
+    size_t first = block * pass->block_lines;
+    size_t lines = MIN(pass->block_lines, pass->line_count - first);
+    Planes input = fft_input(&pass->plan, lines, room);
+    load_lines(pass, first, lines, pass->is_inverse ? planes_exchanged(input) : input);
+    Planes output = fft_run(&pass->plan, lines, room);
+    store_lines(pass, first, lines, pass->is_inverse ? planes_exchanged(output) : output);
+  }
+}
+
+static Status run_transform(KernelCall *call) {
+  if (tensor_element_count(call->inputs[0]) == 0) {
+    memset(call->outputs[0].data, 0, tensor_byte_size(&call->outputs[0]));
+    return OK;
+  }
+  const Passes *passes = call->state;
+  int last = ((const Transform *)call->record->variant)->axis_count - 1;
+  double *scratch = call->scratch;
+  const void *source = call->inputs[0]->data;
+  for (int index = 0; index <= last; index++) {
+    Pass pass = passes->items[index];
+    pass.source = source;
+    pass.target = index == last ? call->outputs[0].data : scratch + index * passes->between_size;
+    pass.rooms = scratch + last * passes->between_size;
+    parallel_for_ranges(call->host->threads, DIVIDE_UP(pass.line_count, pass.block_lines),
+                        fft_nanoseconds(&pass.plan, pass.block_lines), transform_blocks, &pass);
+    source = pass.target;
+  }
+  return OK;
+}
+
+#define TRANSFORM(op, ...)                                                                         \
+  .name = (op), .variant = &(const Transform){__VA_ARGS__}, .infer = infer_transform,              \
+  .prepare = prepare_transform, .run = run_transform
+#define COMPLEX_ATTRIBUTE "Tcomplex: {complexes} = complex64"
+#define REAL_ATTRIBUTES "Treal: {float32, float64} = float32; " COMPLEX_ATTRIBUTE
+#define ON_COMPLEX                                                                                 \
+  .inputs = "input: Tcomplex", .outputs = "output: Tcomplex", .attributes = COMPLEX_ATTRIBUTE
+#define FROM_REAL                                                                                  \
+  .inputs = "input: Treal; fft_length: int32", .outputs = "output: Tcomplex",                      \
+  .attributes = REAL_ATTRIBUTES
+#define TO_REAL                                                                                    \
+  .inputs = "input: Tcomplex; fft_length: int32", .outputs = "output: Treal",                      \
+  .attributes = REAL_ATTRIBUTES
+
+static const OpRecord records[] = {
+    {TRANSFORM("FFT", .axis_count = 1), ON_COMPLEX},
+    {TRANSFORM("FFT2D", .axis_count = 2), ON_COMPLEX},
+    {TRANSFORM("FFT3D", .axis_count = 3), ON_COMPLEX},
+    {TRANSFORM("IFFT", .axis_count = 1, .is_inverse = true), ON_COMPLEX},
+    {TRANSFORM("IFFT2D", .axis_count = 2, .is_inverse = true), ON_COMPLEX},
+    {TRANSFORM("IFFT3D", .axis_count = 3, .is_inverse = true), ON_COMPLEX},
+    {TRANSFORM("RFFT", .axis_count = 1, .is_real = true), FROM_REAL},
+    {TRANSFORM("RFFT2D", .axis_count = 2, .is_real = true), FROM_REAL},
+    {TRANSFORM("RFFT3D", .axis_count = 3, .is_real = true), FROM_REAL},
+    {TRANSFORM("IRFFT", .axis_count = 1, .is_inverse = true, .is_real = true), TO_REAL},
+    {TRANSFORM("IRFFT2D", .axis_count = 2, .is_inverse = true, .is_real = true), TO_REAL},
+    {TRANSFORM("IRFFT3D", .axis_count = 3, .is_inverse = true, .is_real = true), TO_REAL},
+};
+
+REGISTER_OPS(records);

@@ -1,0 +1,232 @@
+// The features that speech models start from: spectrograms and mel-frequency cepstra.
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "ir/inference.h"
+#include "ir/kernel.h"
+#include "kernels/fft.h"
+
+static Status infer_spectrogram(Inference *inference) {
+  int64_t window = attrs_get(inference->attrs, "window_size")->integer;
+  int64_t stride = attrs_get(inference->attrs, "stride")->integer;
+  if (window < 2 || window > INT32_MAX || stride < 1) {
+    return status_invalid("window_size must be from 2 to 2^31 - 1 and stride at least 1, not "
+                          "%" PRId64 " and %" PRId64,
+                          window, stride);
+  }
+  Shape input;
+  TRY(infer_input_of_rank(inference, 0, 2, &input));
+  int64_t frames = DIM_UNKNOWN;
+  if (dim_is_known(input.dims[0])) {
+    frames = input.dims[0] < window ? 0 : 1 + (input.dims[0] - window) / stride;
+  }
+  // The window is padded to a power of two.
+  int64_t bins = ((int64_t)1 << (63 - __builtin_clzll(window - 1))) + 1;
+  *infer_output(inference, 0) = SHAPE(input.dims[1], frames, bins);
+  return OK;
+}
+
+typedef struct Spectrogram {
+  FftPlan plan;
+  double *window;
+  size_t window_size;
+  size_t stride;
+  bool is_squared;
+} Spectrogram;
+
+static Status prepare_spectrogram(KernelCall *call) {
+  Spectrogram *state = kernel_new_state(call, Spectrogram);
+  TRY(arena_status(call->arena));
+  state->window_size = attrs_get(call->attrs, "window_size")->integer;
+  state->stride = attrs_get(call->attrs, "stride")->integer;
+  state->is_squared = attrs_get(call->attrs, "magnitude_squared")->boolean;
+  state->window = arena_new_array(call->arena, double, state->window_size);
+  TRY(arena_status(call->arena));
+  for (size_t index = 0; index < state->window_size; index++) {
+    state->window[index] = 0.5 - 0.5 * cos(2 * M_PI * (double)index / (double)state->window_size);
+  }
+  TRY(fft_plan(call->arena, 2 * (call->outputs[0].shape.dims[2] - 1), &state->plan));
+  call->scratch_size = fft_room(&state->plan, FFT_MAX_LINES) * sizeof(double) *
+                       thread_pool_size(call->host->threads);
+  return OK;
+}
+
+// Frames are numbered through all channels.
+static void load_frames(const KernelCall *call, size_t first, size_t lines, double *room) {
+  const Spectrogram *state = call->state;
+  size_t channels = call->outputs[0].shape.dims[0];
+  size_t frames = call->outputs[0].shape.dims[1];
+  memset(room, 0, fft_room(&state->plan, lines) / 2 * sizeof(double));
+  double *signals = fft_input(&state->plan, lines, room).real;
+  for (size_t line = 0; line < lines; line++) {
+    const float *samples = (const float *)call->inputs[0]->data + (first + line) / frames +
+                           (first + line) % frames * state->stride * channels;
+    for (size_t index = 0; index < state->window_size; index++) {
+      signals[index * lines + line] = samples[index * channels] * state->window[index];
+    }
+  }
+}
+
+static void analyse_frames(void *context, size_t begin, size_t end, int worker) {
+  const KernelCall *call = context;
+  const Spectrogram *state = call->state;
+  size_t bins = call->outputs[0].shape.dims[2];
+  double *room = (double *)call->scratch + worker * fft_room(&state->plan, FFT_MAX_LINES);
+  float *output = (float *)call->outputs[0].data + begin * bins;
+  for (size_t first = begin; first < end; first += FFT_MAX_LINES) {
+    size_t lines = MIN(FFT_MAX_LINES, end - first);
+    load_frames(call, first, lines, room);
+    Planes spectra = fft_run(&state->plan, lines, room);
+    for (size_t line = 0; line < lines; line++) {
+      for (size_t at = line; at < bins * lines; at += lines) {
+        float power = (float)(spectra.real[at] * spectra.real[at] +
+                              spectra.imaginary[at] * spectra.imaginary[at]);
+        *output++ = state->is_squared ? power : sqrtf(power);
+      }
+    }
+  }
+}
+
+static Status run_spectrogram(KernelCall *call) {
+  const Spectrogram *state = call->state;
+  parallel_for_ranges(call->host->threads, shape_product(&call->outputs[0].shape, 0, 2),
+                      fft_nanoseconds(&state->plan, 1), analyse_frames, call);
+  return OK;
+}
+
+static Status infer_cepstra(Inference *inference) {
+  Attrs attrs = inference->attrs;
+  Shape *output = infer_output(inference, 0);
+  TRY(infer_input_of_rank(inference, 0, 3, output));
+  TRY(infer_require_scalar(inference, 1));
+  const Tensor *rate = infer_input_value(inference, 1);
+  if ((rate && tensor_get_integer(rate, 0) < 1) || output->dims[2] == 0 || output->dims[2] == 1) {
+    return status_invalid("the sample rate must be positive and the spectrogram at least 2 wide");
+  }
+  double lowest = attrs_get(attrs, "lower_frequency_limit")->real;
+  if (!(lowest >= 0 && attrs_get(attrs, "upper_frequency_limit")->real > lowest)) {
+    return status_invalid("the frequency limits must rise from 0 or more");
+  }
+  int64_t bands = attrs_get(attrs, "filterbank_channel_count")->integer;
+  output->dims[2] = attrs_get(attrs, "dct_coefficient_count")->integer;
+  if (output->dims[2] < 1 || output->dims[2] > bands || bands >= INT32_MAX) {
+    return status_invalid("dct_coefficient_count must be from 1 to filterbank_channel_count");
+  }
+  return OK;
+}
+
+// The bands are triangles, so each bin lies on the falling side of one and the rising side of the
+// next. They are numbered from 1, with a spare one at either end.
+typedef struct MelBin {
+  size_t falling_band;
+  double falling_share;
+} MelBin;
+
+typedef struct Cepstra {
+  size_t band_count;
+  size_t first_bin;
+  size_t end_bin;
+  MelBin *bins;
+  double *cosines; // [coefficient, band]
+} Cepstra;
+
+static double mel_of(double hertz) {
+  return 1127 * log1p(hertz / 700);
+}
+
+static void plan_bands(const KernelCall *call, Cepstra *state) {
+  double bin_count = (double)call->inputs[0]->shape.dims[2];
+  double bin_width = 0.5 * tensor_get_real(call->inputs[1], 0) / (bin_count - 1);
+  double lowest = attrs_get(call->attrs, "lower_frequency_limit")->real;
+  double highest = attrs_get(call->attrs, "upper_frequency_limit")->real;
+  double spacing = (mel_of(highest) - mel_of(lowest)) / (double)(state->band_count + 1);
+  state->first_bin = (size_t)fmin(1.5 + lowest / bin_width, bin_count);
+  state->end_bin = (size_t)fmin(highest / bin_width, bin_count) + 1;
+  for (size_t bin = state->first_bin; bin < MIN(state->end_bin, (size_t)bin_count); bin++) {
+    double position = (mel_of((double)bin * bin_width) - mel_of(lowest)) / spacing;
+    double band = fmin(fmax(ceil(position) - 1, 0), (double)state->band_count);
+    state->bins[bin] = (MelBin){(size_t)band, band + 1 - position};
+  }
+}
+
+static Status prepare_cepstra(KernelCall *call) {
+  size_t bands = attrs_get(call->attrs, "filterbank_channel_count")->integer;
+  size_t coefficients = call->outputs[0].shape.dims[2];
+  Cepstra *state = kernel_new_state(call, Cepstra);
+  MelBin *bins = arena_new_array(call->arena, MelBin, call->inputs[0]->shape.dims[2]);
+  double *cosines = arena_new_array(call->arena, double, (bands * coefficients));
+  TRY(arena_status(call->arena));
+  *state = (Cepstra){.band_count = bands, .bins = bins, .cosines = cosines};
+  plan_bands(call, state);
+  for (size_t coefficient = 0; coefficient < coefficients; coefficient++) {
+    for (size_t band = 0; band < bands; band++) {
+      double angle = M_PI / (double)bands * (double)coefficient * ((double)band + 0.5);
+      *cosines++ = sqrt(2 / (double)bands) * cos(angle);
+    }
+  }
+  call->scratch_size = (bands + 2) * sizeof(double);
+  return OK;
+}
+
+static void find_log_bands(const Cepstra *state, const float *powers, double *bands) {
+  memset(bands, 0, (state->band_count + 2) * sizeof(double));
+  for (size_t index = state->first_bin; index < state->end_bin; index++) {
+    MelBin bin = state->bins[index];
+    double magnitude = sqrt((double)powers[index]);
+    bands[bin.falling_band] += magnitude * bin.falling_share;
+    bands[bin.falling_band + 1] += magnitude - magnitude * bin.falling_share;
+  }
+  for (size_t band = 1; band <= state->band_count; band++) {
+    bands[band] = log(bands[band] < 1e-12 ? 1e-12 : bands[band]);
+  }
+}
+
+static Status run_cepstra(KernelCall *call) {
+  const Cepstra *state = call->state;
+  const Tensor *input = call->inputs[0];
+  size_t bin_count = input->shape.dims[2];
+  size_t coefficients = call->outputs[0].shape.dims[2];
+  float *output = call->outputs[0].data;
+  // TensorFlow gives zeros if the upper limit is beyond the spectrum.
+  if (state->end_bin > bin_count) {
+    memset(output, 0, tensor_byte_size(&call->outputs[0]));
+    return OK;
+  }
+  double *bands = call->scratch;
+  for (size_t start = 0; start < tensor_element_count(input); start += bin_count) {
+    find_log_bands(state, (const float *)input->data + start, bands);
+    for (size_t coefficient = 0; coefficient < coefficients; coefficient++) {
+      double sum = 0;
+      for (size_t band = 0; band < state->band_count; band++) {
+        sum += state->cosines[coefficient * state->band_count + band] * bands[band + 1];
+      }
+      *output++ = (float)sum;
+    }
+  }
+  return OK;
+}
+
+static const OpRecord records[] = {
+    {
+        .name = "AudioSpectrogram",
+        .inputs = "input: float32",
+        .outputs = "spectrogram: float32",
+        .attributes = "window_size: int; stride: int; magnitude_squared: bool = false",
+        .infer = infer_spectrogram,
+        .prepare = prepare_spectrogram,
+        .run = run_spectrogram,
+    },
+    {
+        .name = "Mfcc",
+        .inputs = "spectrogram: float32; sample_rate: int32",
+        .outputs = "output: float32",
+        .attributes = "upper_frequency_limit: float = 4000.0; lower_frequency_limit: float = 20.0; "
+                      "filterbank_channel_count: int = 40; dct_coefficient_count: int = 13",
+        .infer = infer_cepstra,
+        .prepare = prepare_cepstra,
+        .run = run_cepstra,
+    },
+};
+
+REGISTER_OPS(records);
