@@ -6,9 +6,10 @@ from harness.compare import as_array, assert_same
 from harness.driver import RefusalError
 
 
-def reference_session(graph):
+def reference_session(graph, *, flushes_denormals=False):
     """A session that runs TensorFlow's kernels on the graph as it is written."""
-    config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=-1)
+    # TensorFlow flushes denormals on its own threads, but not when it runs on the caller's.
+    config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=1 if flushes_denormals else -1)
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
     return tf.compat.v1.Session(graph=graph, config=config)

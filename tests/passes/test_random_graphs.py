@@ -23,7 +23,7 @@ def drivers(driver):
 
 def check_seed(drivers, seed):
     made = RandomGraph(seed)
-    with reference_session(made.graph) as reference:
+    with reference_session(made.graph, flushes_denormals=True) as reference:
         reference.run(made.initializers)
         expected = reference.run(made.fetches, made.feeds)
     for mode, driver in drivers.items():
@@ -35,7 +35,7 @@ def check_seed(drivers, seed):
             for _ in range(2):
                 results = driver.run(session, made.feeds, made.fetches, [])
                 for name, got, want in zip(made.fetches, results, expected, strict=True):
-                    assert_same(got, want, tolerance(want.dtype), label=name)
+                    assert_same(got, want, tolerance(got.dtype), label=name)
         except (AssertionError, RefusalError) as failure:
             report = [f"{mode}, with seed {seed}: {failure}", *made.recipe]
             raise AssertionError("\n".join(report)) from None

@@ -130,7 +130,7 @@ Status update_prepare(KernelCall *call) {
 static Status check_shapes(const KernelCall *call, Variable *const *variables) {
   const Roles *roles = &((const Update *)call->state)->roles;
   const Shape *shape = &variables[0]->value.shape;
-  for (int i = 1; i < roles->variable_count; i++) {
+  for (int i = 1; i < UPDATE_MAX_VARIABLES; i++) {
     if (!shape_same(shape, &variables[i]->value.shape)) {
       return status_invalid("variable '%s' has shape %s, but '%s' has shape %s", variables[0]->name,
                             shape_describe(shape).text, variables[i]->name,
@@ -208,7 +208,7 @@ static Status lock_and_update(const KernelCall *call, Variable *const *variables
                               uintptr_t last_locked) {
   const Update *update = call->state;
   Variable *next = NULL;
-  for (int i = 0; i < update->roles.variable_count; i++) {
+  for (int i = 0; i < UPDATE_MAX_VARIABLES; i++) {
     uintptr_t address = (uintptr_t)variables[i];
     if (address > last_locked && (!next || address < (uintptr_t)next)) {
       next = variables[i];
@@ -225,10 +225,12 @@ static Status lock_and_update(const KernelCall *call, Variable *const *variables
 
 Status update_run(KernelCall *call) {
   const Update *update = call->state;
-  Variable *variables[UPDATE_MAX_VARIABLES] = {0};
-  for (int i = 0; i < update->roles.variable_count; i++) {
-    TRY(variable_from_handle(call->inputs[i], &variables[i]));
-    if (!update->roles.inputs.items[i].is_reference) {
+  Variable *variables[UPDATE_MAX_VARIABLES];
+  // Places beyond the op's last variable repeat it.
+  for (int i = 0; i < UPDATE_MAX_VARIABLES; i++) {
+    int input = MIN(i, update->roles.variable_count - 1);
+    TRY(variable_from_handle(call->inputs[input], &variables[i]));
+    if (!update->roles.inputs.items[input].is_reference) {
       TRY(variable_require_value(variables[i], STATUS_INTERNAL));
     }
   }
