@@ -72,6 +72,15 @@ def test_products(tenon, rng, dtype):
     tenon.check(multiplied, indices, values * turn, shape, numbered((19, 19), dtype) * turn)
 
 
+@pytest.mark.parametrize("spacing", [1, 1000])
+def test_sorting_and_rows_that_are_full(tenon, rng, spacing):
+    def filled(x):
+        return parts(tf.sparse.fill_empty_rows(tf.sparse.reorder(x), 0.0)[0])
+
+    indices, values, shape = sample(rng, (4, 9, 7))
+    tenon.check(on_sparse(filled), rng.permutation(indices) * spacing, values, shape * spacing)
+
+
 def test_softmax_and_gradients(tenon, rng):
     def gradient(a, b):
         part = tf.sparse.slice(tf.sparse.add(a, b), [0, 1], [9, 2])

@@ -111,6 +111,35 @@ static int compare_numbered(const void *left, const void *right, void *context) 
   return order != 0 ? order : (a > b) - (a < b);
 }
 
+// One more than the largest number, if none is negative and a table of so many is no larger than
+// the entries are. Otherwise zero.
+static int64_t small_bound(Coordinates coordinates) {
+  uint64_t largest = 0;
+  for (size_t i = 0; i < coordinates.count * coordinates.rank; i++) {
+    largest = MAX(largest, (uint64_t)coordinates.data[i]);
+  }
+  return largest < coordinates.count * coordinates.rank ? (int64_t)largest + 1 : 0;
+}
+
+// Groups the entries by each axis in turn, from the last.
+static Status sort_by_counting(Arena *arena, Coordinates coordinates, int64_t bound,
+                               int64_t **order) {
+  int64_t *column = arena_new_array(arena, int64_t, coordinates.count);
+  TRY(arena_status(arena));
+  for (size_t axis = coordinates.rank; axis-- > 0;) {
+    for (size_t i = 0; i < coordinates.count; i++) {
+      column[i] = coordinates_at(coordinates, (size_t)(*order)[i])[axis];
+    }
+    RowGroups groups;
+    TRY(rows_group(arena, column, 1, coordinates.count, bound, &groups));
+    for (size_t i = 0; i < coordinates.count; i++) {
+      groups.order[i] = (*order)[groups.order[i]];
+    }
+    *order = groups.order;
+  }
+  return OK;
+}
+
 Status coordinates_sort(Arena *arena, Coordinates coordinates, int64_t **order) {
   *order = arena_new_array(arena, int64_t, coordinates.count);
   TRY(arena_status(arena));
@@ -119,9 +148,14 @@ Status coordinates_sort(Arena *arena, Coordinates coordinates, int64_t **order) 
     (*order)[i] = (int64_t)i;
     is_sorted = is_sorted && compare_entries(coordinates, i - 1, i, coordinates.rank) <= 0;
   }
-  if (!is_sorted) {
-    qsort_r(*order, coordinates.count, sizeof(int64_t), compare_numbered, &coordinates);
+  if (is_sorted) {
+    return OK;
   }
+  int64_t bound = small_bound(coordinates);
+  if (bound > 0) {
+    return sort_by_counting(arena, coordinates, bound, order);
+  }
+  qsort_r(*order, coordinates.count, sizeof(int64_t), compare_numbered, &coordinates);
   return OK;
 }
 

@@ -29,12 +29,40 @@ static Status infer_ragged(Inference *inference) {
   return infer_rest(inference, count);
 }
 
+// Whether the rows run from the first to the last, and skip none.
+static bool is_full(const int64_t *rows, size_t stride, size_t count, int64_t row_count) {
+  int64_t previous = -1;
+  for (size_t i = 0; i < count; i++) {
+    int64_t row = rows[i * stride];
+    if (row < MAX(previous, 0) || row > previous + 1) {
+      return false;
+    }
+    previous = row;
+  }
+  return previous + 1 == row_count;
+}
+
+static Status output_unchanged(KernelCall *call, size_t count, int64_t row_count) {
+  TRY(kernel_forward_output(call, 0, call->inputs[0]));
+  TRY(kernel_forward_output(call, 1, call->inputs[1]));
+  TRY(tensor_allocate_zeros(DTYPE_BOOL, &SHAPE(row_count), &call->outputs[2]));
+  TRY(kernel_allocate_output(call, 3, &SHAPE((int64_t)count)));
+  int64_t *new_places = call->outputs[3].data;
+  for (size_t i = 0; i < count; i++) {
+    new_places[i] = (int64_t)i;
+  }
+  return OK;
+}
+
 // The row numbers of a ragged tensor are indices of rank one.
 static Status fill_rows(KernelCall *call, Arena *arena) {
   const Tensor *indices = call->inputs[0];
   size_t count = (size_t)indices->shape.dims[0];
   size_t rank = tensor_element_count(call->inputs[2]);
   int64_t row_count = tensor_get_integer(call->inputs[2], 0);
+  if (is_full(indices->data, rank, count, row_count)) {
+    return output_unchanged(call, count, row_count);
+  }
   RowGroups groups;
   TRY(rows_group(arena, indices->data, rank, count, row_count, &groups));
   TRY(kernel_allocate_output(call, 2, &SHAPE(row_count)));

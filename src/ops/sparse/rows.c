@@ -70,6 +70,17 @@ Status rows_output_picks(KernelCall *call, int index, const Tensor *source, cons
   return tensor_adopt_moved_elements(&call->outputs[index]);
 }
 
+static void repeat_bytes(char *target, size_t total, const char *pattern, size_t size) {
+  if (memcmp(pattern, pattern + 1, size - 1) == 0) {
+    memset(target, pattern[0], total);
+    return;
+  }
+  memcpy(target, pattern, size);
+  for (size_t done = size; done < total; done *= 2) {
+    memcpy(target + done, target, MIN(done, total - done));
+  }
+}
+
 Status rows_output_placed(KernelCall *call, int index, const Shape *shape, const Tensor *background,
                           const Tensor *source, const int64_t *places, size_t count) {
   TRY(kernel_allocate_output(call, index, shape));
@@ -80,10 +91,7 @@ Status rows_output_placed(KernelCall *call, int index, const Shape *shape, const
   }
   size_t size = tensor_byte_size(background);
   char *target = output->data;
-  memcpy(target, background->data, size);
-  for (size_t done = size; done < total; done *= 2) {
-    memcpy(target + done, target, MIN(done, total - done));
-  }
+  repeat_bytes(target, total, background->data, size);
   const char *rows = source->data;
   size_t step = source->shape.rank > 0 ? size : 0;
   for (size_t i = 0; i < count; i++) {
