@@ -127,6 +127,7 @@ static const FormulaFunction functions[] = {
     MATH("fresnel_sin", 1, FRESNEL_SIN),
     MATH("igamma", 2, IGAMMA),
     MATH("igammac", 2, IGAMMAC),
+    MATH("igamma_slope", 2, IGAMMA_SLOPE),
     MATH("zeta", 2, ZETA),
     MATH("polygamma", 2, POLYGAMMA),
     MATH("betainc", 3, BETAINC),

@@ -176,6 +176,54 @@ double special_igamma(double a, double x) {
   return x > 1 && x > a ? 1 - igammac_by_fraction(a, x) : igamma_by_series(a, x);
 }
 
+static double igamma_slope_by_series(double a, double x) {
+  double term = 1 / a;
+  double weight = log(x) - special_digamma(a + 1);
+  double sum = term;
+  double slope = term * weight;
+  for (int k = 1; k < MAX_TERMS && !is_negligible(term, sum); k++) {
+    term *= x / (a + k);
+    weight -= 1 / (a + k);
+    sum += term;
+    slope += term * weight;
+  }
+  return slope * igamma_factor(a, x);
+}
+
+// Finds the depth at which the fraction settles, and differentiates it from twice as deep.
+static double igammac_slope_by_fraction(double a, double x) {
+  Fraction fraction = fraction_start(x + 1 - a);
+  int depth = 1;
+  while (depth < MAX_TERMS &&
+         fraction_extend(&fraction, depth * (a - depth), x + 1 - a + 2 * depth)) {
+    depth++;
+  }
+  // At a whole `a` the fraction ends early, but its derivative does not.
+  const int least_depth = 100;
+  double tail = 0;
+  double tail_slope = 0;
+  for (int k = MAX(2 * depth, least_depth); k > 0; k--) {
+    double denominator = x + 1 - a + 2 * k + tail;
+    tail = k * (a - k) / denominator;
+    tail_slope = (k - tail * (tail_slope - 1)) / denominator;
+  }
+  double value = 1 / (x + 1 - a + tail);
+  return value * igamma_factor(a, x) * (log(x) - special_digamma(a) + value * (1 - tail_slope));
+}
+
+double special_igamma_slope(double a, double x) {
+  if (x == 0) {
+    return 0;
+  }
+  if (!(x > 0 && a > 0)) {
+    return NAN;
+  }
+  if (isinf(x)) {
+    return 0;
+  }
+  return x > 1 && x > a ? -igammac_slope_by_fraction(a, x) : igamma_slope_by_series(a, x);
+}
+
 double special_igammac(double a, double x) {
   if (!(x >= 0 && a > 0)) {
     return NAN;

@@ -15,6 +15,9 @@ double special_zeta(double x, double q);
 // The regularised incomplete gamma functions, lower and upper, and beta function.
 double special_igamma(double a, double x);
 double special_igammac(double a, double x);
+
+// The derivative of `special_igamma` with respect to `a`.
+double special_igamma_slope(double a, double x);
 double special_betainc(double a, double b, double x);
 
 // The inverses of erf and of the normal distribution function.

@@ -42,6 +42,7 @@
   X(MATH_FRESNEL_SIN, special_fresnel_sin(x[i]))                                                   \
   X(MATH_IGAMMA, special_igamma(x[i], y[i]))                                                       \
   X(MATH_IGAMMAC, special_igammac(x[i], y[i]))                                                     \
+  X(MATH_IGAMMA_SLOPE, special_igamma_slope(x[i], y[i]))                                           \
   X(MATH_ZETA, special_zeta(x[i], y[i]))                                                           \
   X(MATH_POLYGAMMA, special_polygamma(x[i], y[i]))                                                 \
   X(MATH_BETAINC, special_betainc(x[i], y[i], z[i]))

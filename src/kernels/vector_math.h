@@ -53,6 +53,7 @@ typedef enum MathFunction {
   // Of x and y, one element at a time. The arguments stand in the order of TensorFlow's ops.
   MATH_IGAMMA,
   MATH_IGAMMAC,
+  MATH_IGAMMA_SLOPE,
   MATH_ZETA,
   MATH_POLYGAMMA,
   // Of x, y and z, likewise.

@@ -61,6 +61,7 @@ static const OpRecord records[] = {
     {OF_X("Lgamma", "floats"), FORMULA("lgamma(x)")},
     {OF_X("Digamma", "floats"), FORMULA("digamma(x)")},
     {OF_TWO("Igamma", "a", "x", "z: T", WIDE), FORMULA("igamma(a, x)")},
+    {OF_TWO("IgammaGradA", "a", "x", "z: T", WIDE), FORMULA("igamma_slope(a, x)")},
     {OF_TWO("Igammac", "a", "x", "z: T", WIDE), FORMULA("igammac(a, x)")},
     {OF_TWO("Polygamma", "a", "x", "z: T", WIDE), FORMULA("polygamma(a, x)")},
     {OF_TWO("Zeta", "x", "q", "z: T", WIDE), FORMULA("zeta(x, q)")},

@@ -229,3 +229,8 @@ def test_shapes_that_do_not_fit_are_refused(tenon, function, shapes):
     arrays = [np.ones(shape, np.float32) for shape in shapes]
     tenon.check_refusal(function, *arrays)
     tenon.check_refusal(lambda x, y: tf.exp(function(-x, -y)), *arrays)
+
+
+def test_igamma_gradient(tenon):
+    a, x = np.meshgrid([-1, 0.1, 1, 2, 7.5, 40], [-1, 0, 0.01, 1, 1.1, 2.5, 8, 45])
+    tenon.check(lambda a, x: tf.raw_ops.IgammaGradA(a=a, x=x), a, x, rtol=1e-10)
