@@ -87,6 +87,13 @@ def test_singular_matrices(tenon):
     tenon.check(lambda x: raw.TridiagonalSolve(diagonals=x * 0, rhs=x), np.ones((3, 3)))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_determinants_that_are_not_finite(tenon, dtype):
+    diagonals = [[np.inf, 1], [2, -np.inf], [1, np.nan], [np.inf, 0], [3, 0]]
+    a = np.array([np.diag(diagonal) for diagonal in diagonals], dtype)
+    tenon.check(lambda x: [tf.linalg.det(x), tf.linalg.slogdet(x)], a)
+
+
 def test_nan_never_stops_the_process(tenon):
     a = np.full((3, 3), np.nan)
     tenon.check_refusal(tf.linalg.eigh, a)

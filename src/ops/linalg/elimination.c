@@ -100,6 +100,14 @@ static Status infer_determinant(Inference *inference) {
   return OK;
 }
 
+// A real infinity has a sign, but a complex one has no phase.
+static double complex sign_of(double complex value, bool is_complex) {
+  if (!is_complex && isinf(creal(value))) {
+    return copysign(1, creal(value));
+  }
+  return value == 0 ? 0 : value / cabs(value);
+}
+
 static Status solve_determinant(Problem *problem) {
   int *pivots = NULL;
   TRY(factorize(problem, &pivots));
@@ -107,12 +115,8 @@ static Status solve_determinant(Problem *problem) {
   double logarithm = 0;
   for (int k = 0; k < problem->inputs[0].rows; k++) {
     double complex pivot = matrix_get(&problem->inputs[0], k, k);
-    sign *= (pivots[k] == k + 1 ? pivot : -pivot) / cabs(pivot);
+    sign *= sign_of(pivots[k] == k + 1 ? pivot : -pivot, matrix_is_complex(&problem->inputs[0]));
     logarithm += log(cabs(pivot));
-  }
-  if (!isfinite(logarithm)) {
-    sign = 0;
-    logarithm = logarithm > 0 ? INFINITY : -INFINITY;
   }
   if (problem->call->output_count == 1) {
     matrix_set(&problem->outputs[0], 0, 0, sign * exp(logarithm));
