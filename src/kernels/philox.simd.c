@@ -89,6 +89,9 @@ DEFINE_BOX_MULLER(box_muller_floats, float, DTYPE_FLOAT32, sqrtf)
 DEFINE_BOX_MULLER(box_muller_doubles, double, DTYPE_FLOAT64, sqrt)
 
 static void make_normal(Tile *tile, DType dtype, size_t count) {
+  if (count < 2) {
+    return;
+  }
   if (dtype == DTYPE_FLOAT64) {
     make_uniform(tile, DTYPE_FLOAT64, count);
     box_muller_doubles(tile->doubles, count / 2);

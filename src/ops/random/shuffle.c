@@ -24,7 +24,8 @@ static Status shuffle_rows(KernelCall *call, Arena *arena) {
   for (size_t row = 0; row < row_count; row++) {
     order[row] = row;
   }
-  size_t row_size = tensor_byte_size(value) / row_count;
+  size_t row_size =
+      (size_t)shape_product(&value->shape, 1, value->shape.rank) * dtype_size(value->dtype);
   for (size_t row = 0; row < row_count; row++) {
     size_t *chosen = &order[row + words[row] % (row_count - row)];
     memcpy((char *)call->outputs[0].data + row * row_size,
