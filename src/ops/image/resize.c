@@ -181,8 +181,9 @@ static void pick_rows(void *context, size_t begin, size_t end, int worker) {
 static Status run_nearest(KernelCall *call) {
   const Shape *shape = &call->outputs[0].shape;
   // About a nanosecond for each vector.
-  double row_cost = (double)(shape->dims[2] * DIVIDE_UP(shape->dims[3], (int64_t)16));
-  parallel_for_ranges(call->host->threads, shape_product(shape, 0, 2), row_cost, pick_rows, call);
+  int64_t row_cost = shape->dims[2] * DIVIDE_UP(shape->dims[3], 16);
+  parallel_for_ranges(call->host->threads, shape_product(shape, 0, 2), (double)row_cost, pick_rows,
+                      call);
   return OK;
 }
 

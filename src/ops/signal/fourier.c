@@ -155,11 +155,12 @@ static void complete_spectra(Planes planes, size_t length, size_t lines) {
   }
 }
 
-static void load_lines(const Pass *pass, size_t first, size_t lines, Planes planes) {
+static ALWAYS_INLINE void load_lines(const Pass *pass, DType dtype, size_t first, size_t lines,
+                                     Planes planes) {
   size_t starts[FFT_MAX_LINES];
   find_lines(pass, first, lines, pass->source_length, starts);
-  bool is_single = is_single_precision(pass->source_dtype);
-  bool is_complex = dtype_in(pass->source_dtype, DTYPES_COMPLEX);
+  bool is_single = is_single_precision(dtype);
+  bool is_complex = dtype_in(dtype, DTYPES_COMPLEX);
   bool is_half = dtype_in(pass->target_dtype, DTYPES_FLOAT);
   size_t length = is_half ? pass->plan.length / 2 + 1 : pass->plan.length;
   for (size_t index = 0; index < length; index++) {
@@ -175,11 +176,12 @@ static void load_lines(const Pass *pass, size_t first, size_t lines, Planes plan
   }
 }
 
-static void store_lines(const Pass *pass, size_t first, size_t lines, Planes planes) {
+static ALWAYS_INLINE void store_lines(const Pass *pass, DType dtype, size_t first, size_t lines,
+                                      Planes planes) {
   size_t starts[FFT_MAX_LINES];
   find_lines(pass, first, lines, pass->target_length, starts);
-  bool is_single = is_single_precision(pass->target_dtype);
-  bool is_complex = dtype_in(pass->target_dtype, DTYPES_COMPLEX);
+  bool is_single = is_single_precision(dtype);
+  bool is_complex = dtype_in(dtype, DTYPES_COMPLEX);
   double scale = pass->is_inverse ? 1 / (double)pass->plan.length : 1;
   for (size_t index = 0; index < pass->target_length; index++) {
     for (size_t line = 0; line < lines; line++) {
@@ -199,9 +201,20 @@ static void transform_blocks(void *context, size_t begin, size_t end, int worker
     size_t first = block * pass->block_lines;
     size_t lines = MIN(pass->block_lines, pass->line_count - first);
     Planes input = fft_input(&pass->plan, lines, room);
-    load_lines(pass, first, lines, pass->is_inverse ? planes_exchanged(input) : input);
+    input = pass->is_inverse ? planes_exchanged(input) : input;
+    // The dtypes of a spectrogram get loops of their own.
+    if (pass->source_dtype == DTYPE_FLOAT32) {
+      load_lines(pass, DTYPE_FLOAT32, first, lines, input);
+    } else {
+      load_lines(pass, pass->source_dtype, first, lines, input);
+    }
     Planes output = fft_run(&pass->plan, lines, room);
-    store_lines(pass, first, lines, pass->is_inverse ? planes_exchanged(output) : output);
+    output = pass->is_inverse ? planes_exchanged(output) : output;
+    if (pass->target_dtype == DTYPE_COMPLEX64) {
+      store_lines(pass, DTYPE_COMPLEX64, first, lines, output);
+    } else {
+      store_lines(pass, pass->target_dtype, first, lines, output);
+    }
   }
 }
 
