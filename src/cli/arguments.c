@@ -21,6 +21,13 @@ static const Option options[] = {
     {OPTION_SHAPE, 0, "shape", "KEY=D,D,...", "the shape of a generated input"},
     {OPTION_SECONDS, 0, "seconds", "S", "how long to keep calling (default: 1)"},
     {OPTION_PROFILE, 0, "profile", NULL, "also time each step"},
+    {OPTION_PASSES, 'p', "passes", "PASS,...", "the passes to apply, in order"},
+    {OPTION_OUTPUT, 'o', "output", "FILE", "write there; FILE.pb gets a GraphDef"},
+    {OPTION_PRINT_AFTER_ALL, 0, "print-after-all", NULL, "print to stderr after each pass"},
+    {OPTION_PRINT_LOCATIONS, 0, "print-locations", NULL, "print each op's loc(...)"},
+    {OPTION_SPLIT_INPUT_FILE, 0, "split-input-file", NULL, "take '// -----' to part modules"},
+    {OPTION_VERIFY_DIAGNOSTICS, 0, "verify-diagnostics", NULL,
+     "require the errors that 'expected-error' comments name"},
     {OPTION_SIGNATURE, 's', "signature", "NAME", "which signature to use"},
     {OPTION_TAGS, 0, "tags", "TAG,...", "which meta graph to load (default: serve)"},
     {OPTION_THREADS, 't', "threads", "N", "how many threads to use (default: one a processor)"},
@@ -32,12 +39,16 @@ static int option_code(const Option *option) {
   return option->letter ? option->letter : UCHAR_MAX + 1 + (int)(option - options);
 }
 
+static void append_listed_words(Arena *arena, const char *list, Words *words) {
+  Text rest = text_from(list);
+  do {
+    vector_push(arena, words, text_copy(arena, text_trim(text_split(&rest, ','))));
+  } while (rest.size > 0);
+}
+
 static Status parse_tags(Arena *arena, const char *value, TenonModelOptions *model_options) {
   Words tags = {0};
-  Text rest = text_from(value);
-  do {
-    vector_push(arena, &tags, text_copy(arena, text_trim(text_split(&rest, ','))));
-  } while (rest.size > 0);
+  append_listed_words(arena, value, &tags);
   model_options->tags = tags.items;
   model_options->tag_count = (int)tags.count;
   return arena_status(arena);
@@ -82,6 +93,24 @@ static Status apply(OptionFlag flag, const char *value, Arena *arena, Arguments 
   case OPTION_PROFILE:
     arguments->wants_profile = true;
     break;
+  case OPTION_PASSES:
+    append_listed_words(arena, value, &arguments->passes);
+    break;
+  case OPTION_OUTPUT:
+    arguments->output_path = value;
+    break;
+  case OPTION_PRINT_AFTER_ALL:
+    arguments->prints_after_all = true;
+    break;
+  case OPTION_PRINT_LOCATIONS:
+    arguments->prints_locations = true;
+    break;
+  case OPTION_SPLIT_INPUT_FILE:
+    arguments->splits_input = true;
+    break;
+  case OPTION_VERIFY_DIAGNOSTICS:
+    arguments->verifies_diagnostics = true;
+    break;
   case OPTION_HELP:
     arguments->wants_help = true;
     break;
@@ -89,9 +118,9 @@ static Status apply(OptionFlag flag, const char *value, Arena *arena, Arguments 
   return arena_status(arena);
 }
 
-static const Option *option_with_code(int code) {
+static const Option *option_with_code(int code, unsigned accepted) {
   for (size_t i = 0; i < COUNT_OF(options); i++) {
-    if (option_code(&options[i]) == code) {
+    if (option_code(&options[i]) == code && (options[i].flag & accepted)) {
       return &options[i];
     }
   }
@@ -100,8 +129,8 @@ static const Option *option_with_code(int code) {
 
 // Explains the `code` with which getopt_long has just refused a word.
 static Status refuse_option(int code, unsigned accepted, char **words) {
-  const Option *option = option_with_code(optopt);
-  if (option && (option->flag & accepted)) {
+  const Option *option = option_with_code(optopt, accepted);
+  if (option) {
     return status_invalid("--%s %s", option->name,
                           code == ':' ? "needs a value" : "takes no value");
   }
@@ -128,7 +157,7 @@ static Status parse_options(Arena *arena, unsigned accepted, int count, char **w
   TRY(arena_status(arena));
   int code = 0;
   while ((code = getopt_long(count, words, text_built(&short_forms), long_forms, NULL)) != -1) {
-    const Option *option = option_with_code(code);
+    const Option *option = option_with_code(code, accepted);
     TRY(option ? apply(option->flag, optarg, arena, arguments)
                : refuse_option(code, accepted, words));
   }
@@ -140,6 +169,10 @@ Status arguments_parse(Arena *arena, unsigned accepted, int count, char **words,
   *arguments = (Arguments){.model_options.size = sizeof(TenonModelOptions), .seconds = 1};
   TRY(parse_options(arena, accepted, count, words, arguments));
   if (arguments->wants_help) {
+    return OK;
+  }
+  if (optind == count && (accepted & OPTION_PASSES)) {
+    arguments->model_path = "-";
     return OK;
   }
   if (optind == count) {

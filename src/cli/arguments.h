@@ -15,6 +15,12 @@ typedef enum OptionFlag {
   OPTION_SECONDS = 1 << 6,
   OPTION_PROFILE = 1 << 7,
   OPTION_HELP = 1 << 8,
+  OPTION_PASSES = 1 << 9,
+  OPTION_PRINT_AFTER_ALL = 1 << 10,
+  OPTION_PRINT_LOCATIONS = 1 << 11,
+  OPTION_SPLIT_INPUT_FILE = 1 << 12,
+  OPTION_VERIFY_DIAGNOSTICS = 1 << 13,
+  OPTION_OUTPUT = 1 << 14,
 } OptionFlag;
 
 typedef Vector(const char *) Words;
@@ -29,6 +35,12 @@ typedef struct Arguments {
   double seconds;
   bool wants_profile;
   bool wants_help;
+  Words passes;
+  const char *output_path;
+  bool prints_after_all;
+  bool prints_locations;
+  bool splits_input;
+  bool verifies_diagnostics;
 } Arguments;
 
 // `words[0]` is the command's name, and `accepted` is the set of its options.

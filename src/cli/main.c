@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "ir/diagnostic.h"
 
 typedef enum ExitCode {
   EXIT_DONE = 0,
@@ -30,11 +31,16 @@ static const Command commands[] = {
      COMMON_OPTIONS | OPTION_INPUT | OPTION_OUTPUT_DIR, command_run},
     {"bench", "Time a model. Inputs that are not given are generated.",
      COMMON_OPTIONS | OPTION_INPUT | OPTION_SHAPE | OPTION_SECONDS | OPTION_PROFILE, command_bench},
+    {"opt", "Verify a model or MLIR text ('-' for stdin), apply passes, and print the result.",
+     OPTION_PASSES | OPTION_OUTPUT | OPTION_PRINT_AFTER_ALL | OPTION_PRINT_LOCATIONS |
+         OPTION_SPLIT_INPUT_FILE | OPTION_VERIFY_DIAGNOSTICS | OPTION_SIGNATURE | OPTION_TAGS |
+         OPTION_HELP,
+     command_opt},
 };
 
 static void print_overview(FILE *stream) {
   fputs("Usage: tenon COMMAND MODEL [OPTION...]\n\n"
-        "MODEL is a TensorFlow SavedModel folder or a frozen graph.\n\n",
+        "MODEL is a TensorFlow SavedModel folder, a frozen graph or a .mlir file.\n\n",
         stream);
   for (size_t i = 0; i < COUNT_OF(commands); i++) {
     fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
@@ -49,7 +55,14 @@ static ExitCode report(Status status, ExitCode code, Arena *arena) {
     return EXIT_DONE;
   }
   fflush(stdout);
-  fprintf(stderr, "tenon: %s\n", terminal_escape(arena, status_message(status)));
+  if (status_is_diagnostic(status)) {
+    for (Text rest = text_from(status_message(status)); rest.size > 0;) {
+      const char *line = text_copy(arena, text_split(&rest, '\n'));
+      fprintf(stderr, "%s\n", terminal_escape(arena, line ? line : ""));
+    }
+  } else {
+    fprintf(stderr, "tenon: %s\n", terminal_escape(arena, status_message(status)));
+  }
   status_free(status);
   return code;
 }

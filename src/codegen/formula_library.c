@@ -143,3 +143,14 @@ const FormulaFunction *formula_function_find(Text name, DType dtype) {
   }
   return NULL;
 }
+
+const char *formula_function_name(const KernelNode *node) {
+  for (size_t i = 0; i < COUNT_OF(functions); i++) {
+    const FormulaFunction *function = &functions[i];
+    if (!function->definition && function->primitive == node->primitive &&
+        function->detail == node->detail) {
+      return function->name;
+    }
+  }
+  return NULL;
+}

@@ -15,3 +15,6 @@ typedef struct FormulaFunction {
 
 // The function of this name for numbers of this dtype, or NULL.
 const FormulaFunction *formula_function_find(Text name, DType dtype);
+
+// The name that formulas call a node's primitive by, or NULL if they have none for it.
+const char *formula_function_name(const KernelNode *node);

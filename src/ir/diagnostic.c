@@ -57,6 +57,11 @@ Status status_at_op(Status status, const Op *op) {
   return status_at_position(named, op->parent->module, op->source->position);
 }
 
+bool status_is_diagnostic(Status status) {
+  const char *last_line = strrchr(status_message(status), '\n');
+  return last_line && text_is(text_trim(text_from(last_line)), "^");
+}
+
 Status status_join(Status first, Status second) {
   if (!failed(first) || !failed(second)) {
     return status_first(first, second);

@@ -15,5 +15,8 @@ Status status_at_op(Status status, const Op *op);
 
 #define op_error(op, ...) status_at_op(status_invalid(__VA_ARGS__), (op))
 
+// Whether a failure ends with a caret, and so has lines that belong to its message.
+bool status_is_diagnostic(Status status);
+
 // One failure with the lines of both. Either may be success.
 Status status_join(Status first, Status second);

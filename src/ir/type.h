@@ -21,7 +21,9 @@ struct Type {
   // What a value of this type is known to be. It has no dtype unless it is a tensor that Tenon can
   // hold. A resource or a variant with one subtype has that as its contents.
   Fact fact;
-  DType element;     // Of a scalar.
+  // Of a scalar, or of the like with subtypes or a reference: what a tensor of it has.
+  DType element;
+  const Fact *element_contents;
   bool is_reference; // The elements are TF1 references to that dtype.
   Types inputs;      // Of a function, as are the results.
   Types results;

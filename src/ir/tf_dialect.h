@@ -1,0 +1,26 @@
+// Between an op as MLIR writes it and as its record describes it.
+//
+// Text leaves out the attributes that follow from types, such as T and N, and has a few spellings
+// of its own: one "tf.If" for If and StatelessIf, "arith.constant" for Const, "func.call".
+#pragma once
+
+#include "ir/type.h"
+
+// Whether the op is one of TensorFlow's, be it one that Tenon lacks.
+bool op_is_tf(const Op *op);
+
+// Gives an op from text its record and all its attributes, or refuses it if it does not fit the
+// signature. An op stays without a record if Tenon lacks it, its dtypes or the values of its
+// attributes, or if it has to do with a reference variable.
+Status op_bind(Op *op);
+
+// The name to print, which takes the prefix "tf." if `is_tf` is set.
+const char *op_written_name(const Op *op, bool *is_tf);
+
+enum {
+  TF_ADDED_ATTRS = 1
+};
+
+// Writes the attributes to print, at most TF_ADDED_ATTRS more than the op has, and gives their
+// number. The first `*property_count` stood in `<{...}>`.
+size_t op_written_attrs(const Op *op, NamedAttr *items, size_t *property_count);

@@ -1,0 +1,30 @@
+// Saying in words what Tenon's own ops hold: formulas and epilogues.
+#include <string.h>
+
+#include "codegen/kernel_description.h"
+#include "ops/epilogue.h"
+#include "ops/fused.h"
+#include "passes/module_passes.h"
+
+static void describe_epilogue(const EpilogueSpec *spec, TextBuilder *text) {
+  const Epilogue *epilogue = &spec->epilogue;
+  bool clamps = isfinite(epilogue->lower) || isfinite(epilogue->upper);
+  text_append_format(text, "%s%ssum%s%s%s", spec->finish_program ? "x0 = " : "",
+                     clamps ? "clamp(" : "", epilogue->scale ? " * scale" : "",
+                     epilogue->shift ? " + shift" : "", spec->has_residual ? " + residual" : "");
+  if (clamps) {
+    text_append_format(text, ", %g, %g)", epilogue->lower, epilogue->upper);
+  }
+  if (spec->finish_program) {
+    text_append(text, text_from("; "));
+    kernel_program_describe(&((const FusedProgram *)spec->finish_program)->program, text);
+  }
+}
+
+void describe_op_object(const Op *op, const NamedAttr *attr, TextBuilder *description) {
+  if (op_is(op, "tenon.fused") && strcmp(attr->name, "program") == 0) {
+    kernel_program_describe(&((const FusedProgram *)attr->value.object)->program, description);
+  } else if (strcmp(attr->name, "epilogue") == 0 && epilogue_spec_find(op->attrs)) {
+    describe_epilogue(epilogue_spec_find(op->attrs), description);
+  }
+}

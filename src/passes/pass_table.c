@@ -1,0 +1,81 @@
+// The table of passes.
+#include "passes/pass_table.h"
+
+#include <string.h>
+
+#include "ir/verify.h"
+#include "passes/module_passes.h"
+
+static const NamedPass passes[] = {
+    {.name = "absorb-epilogues",
+     .pass = pass_absorb_epilogues,
+     .reach = TO_CLOSED_REGIONS,
+     .prerequisite = "shape-inference"},
+    {.name = "canonicalize", .pass = pass_canonicalize},
+    {.name = "coarsen-islands", .before = pass_coarsen_islands},
+    {.name = "cse", .pass = pass_common_subexpressions, .reach = TO_ALL_REGIONS},
+    {.name = "decompose", .pass = pass_decompose},
+    {.name = "decompose-only", .pass = pass_decompose_only},
+    {.name = "freeze-variables", .pass = pass_freeze_variables, .after = module_freeze_globals},
+    {.name = "functionalize", .pass = pass_functionalize, .before = pass_lower_executor},
+    {.name = "fuse",
+     .pass = pass_fuse,
+     .reach = TO_CLOSED_REGIONS,
+     .prerequisite = "shape-inference"},
+    {.name = "hoist-products",
+     .pass = pass_hoist_products,
+     .reach = TO_CLOSED_REGIONS,
+     .prerequisite = "shape-inference"},
+    {.name = "inline",
+     .pass = pass_inline,
+     .prerequisite = "functionalize",
+     .after = module_prune_functions},
+    {.name = "lower", .pass = pass_lower},
+    {.name = "prune",
+     .pass = pass_prune,
+     .reach = TO_ALL_REGIONS,
+     .before = pass_prune_graphs,
+     .after = module_prune_functions},
+    {.name = "shape-inference", .pass = pass_infer_shapes},
+    {.name = "skip-broadcasts",
+     .pass = pass_skip_broadcasts,
+     .reach = TO_CLOSED_REGIONS,
+     .prerequisite = "shape-inference"},
+};
+
+Status pass_find(const char *name, const NamedPass **pass) {
+  for (*pass = passes; *pass < passes + COUNT_OF(passes); ++*pass) {
+    if (strcmp((*pass)->name, name) == 0) {
+      return OK;
+    }
+  }
+  Arena arena = {0};
+  TextBuilder names = {.arena = &arena};
+  for (size_t i = 0; i < COUNT_OF(passes); i++) {
+    text_append_listed(&names, text_from(passes[i].name));
+  }
+  Status status = status_invalid("there is no pass '%s'; there are %s", name, text_built(&names));
+  arena_free(&arena);
+  return status;
+}
+
+static Status apply(const NamedPass *pass, Region *region, const PassContext *context) {
+  TRY(pass->pass(region, context));
+  if (pass->reach == ENTERS_BY_ITSELF) {
+    return OK;
+  }
+  FOR_EACH_OP (op, region) {
+    for (int i = 0; i < op->region_count && (op->record || pass->reach == TO_ALL_REGIONS); i++) {
+      TRY(apply(pass, op->regions[i], context));
+    }
+  }
+  return OK;
+}
+
+Status pass_apply(const NamedPass *pass, Region *region, const PassContext *context) {
+  TRY(apply(pass, region, context));
+  TRY(arena_status(&region->module->arena));
+  return VERIFIES_EVERY_PASS
+             ? status_wrap(region_verify_structure(region), "after the pass %s", pass->name)
+             : OK;
+}
