@@ -9,7 +9,8 @@
 //
 // A set of dtypes takes their names and these groups: floats (float16, bfloat16, float32, float64),
 // signed, unsigned, integers, indices (int32, int64), complexes, reals (floats, integers),
-// numbers (reals, complexes) and quantized.
+// numbers (reals, complexes) and quantized. Those after a "|" are not run, but TensorFlow's
+// definition has them, so they are valid in text.
 //
 // A `Ref(T)` argument, TF1's reference to a variable, is carried as a resource handle.
 #pragma once
@@ -21,6 +22,7 @@ typedef struct AttrSpec {
   AttrKind kind; // Of the items, for a list.
   bool is_list;
   DTypeSet allowed_dtypes;
+  DTypeSet lacking_dtypes;
   AttrList allowed_strings; // Empty if any will do.
   int64_t minimum;          // Of an integer, or of a list's length.
   Attr default_value;       // ATTR_NONE if the attribute is required.

@@ -159,7 +159,8 @@ static Status parse_kind(Arena *arena, Text text, AttrSpec *spec) {
   if (unwrap(&text, "{", "}")) {
     if (!text_starts_with(text_trim(text), "'")) {
       spec->kind = ATTR_DTYPE;
-      return signature_parse_dtypes(text, &spec->allowed_dtypes);
+      TRY(signature_parse_dtypes(text_split(&text, '|'), &spec->allowed_dtypes));
+      return signature_parse_dtypes(text, &spec->lacking_dtypes);
     }
     spec->kind = ATTR_STRING;
     return parse_items(arena, ATTR_STRING, text, &spec->allowed_strings);

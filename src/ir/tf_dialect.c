@@ -207,7 +207,8 @@ static Status check_sort(const Signature *signature, Attrs attrs) {
     const Attr *attr = &attrs.items[i].value;
     bool is_checked = attr->kind == ATTR_DTYPE && !attr_equal(attr, &spec->default_value);
     for (size_t j = 0; is_checked && j < COUNT_OF(sorts); j++) {
-      if (dtype_in(attr->dtype, sorts[j]) && !(spec->allowed_dtypes & sorts[j])) {
+      if (dtype_in(attr->dtype, sorts[j]) &&
+          !((spec->allowed_dtypes | spec->lacking_dtypes) & sorts[j])) {
         return status_invalid("does not take %s as '%s'", dtype_name(attr->dtype), spec->name);
       }
     }

@@ -32,7 +32,7 @@ static Status run_add(KernelCall *call) {
                                      .prepare = prepare_add, .run = run_add
 // 1 / (1 / x) = x, but not for integers, nor for complex zeros and infinities.
 #define RECIPROCAL(op)                                                                             \
-  OF_X(op, "floats, complexes"), FORMULA("1 / x"),                                                 \
+  OF_X(op, "floats, complexes | signed"), FORMULA("1 / x"),                                        \
       .patterns = PATTERNS("self(self(x)) => x if x in {floats}")
 #define RECIPROCAL_GRADIENT(op)                                                                    \
   OF_Y_AND_DY(op), FORMULA_ON_EQUAL_SHAPES("select(dy == 0, 0, -square(conj(y)) * dy)")
@@ -64,7 +64,7 @@ static const OpRecord records[] = {
     {OF_X_AND_Y("Maximum", "reals"), FORMULA("max(x, y)")},
     {OF_X_AND_Y("Minimum", "reals"), FORMULA("min(x, y)")},
 
-    {OF_X_AND_Y("RealDiv", "floats, complexes"), FORMULA("x / y"),
+    {OF_X_AND_Y("RealDiv", "floats, complexes | integers"), FORMULA("x / y"),
      .patterns = PATTERNS(
          // x / 1 = x
          "RealDiv(x, 1) => x",
@@ -79,9 +79,9 @@ static const OpRecord records[] = {
      .patterns = PATTERNS(
          "Xdivy(x, root: Sqrt(y)) => MulNoNan(Rsqrt(y), x) if x in {floats} and one_use(root)")},
     // A Sqrt stays in this divisor: truncation would make a whole unit of the last bit's rounding.
-    {OF_X_AND_Y("TruncateDiv", "reals"),
+    {OF_X_AND_Y("TruncateDiv", "reals | complexes"),
      FORMULA("is_float(x) ? select(x / y < 0, ceil(x / y), floor(x / y)) : x / y")},
-    {OF_X_AND_Y("FloorDiv", "reals"),
+    {OF_X_AND_Y("FloorDiv", "reals | complexes"),
      FORMULA("is_float(x) ? floor(x / y) : x / y - (x / y * y != x & (x < 0 ^ y < 0))")},
     {REMAINDER("Mod")},
     {REMAINDER("TruncateMod")},
@@ -120,7 +120,7 @@ static const OpRecord records[] = {
     {OF_X("Floor", "floats"), FORMULA("floor(x)")},
     {OF_X("Ceil", "floats"), FORMULA("ceil(x)")},
     {OF_X("Rint", "floats"), FORMULA("rint(x)")},
-    {OF_X("Round", "floats, int32, int64"), FORMULA("is_float(x) ? rint(x) : x")},
+    {OF_X("Round", "floats, int32, int64 | complexes"), FORMULA("is_float(x) ? rint(x) : x")},
     {.name = "NextAfter",
      .inputs = "x1: T; x2: T",
      .outputs = "output: T",
