@@ -28,10 +28,6 @@ SANITIZE_OPTIONS = $(TEST_OPTIONS) -DTENON_SANITIZE=address,undefined
 # $(call build,FOLDER,CMAKE_OPTIONS,TARGETS)
 build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) --target $(or $(3),all)
 
-# $(call conform,PACK,LEAST_FRACTION_PASSED)
-conform = TENON_FALLBACK=off $(PYTHON) $(SHARED)/conformance/conform.py build/libtenon.so \
-  $(SHARED)/conformance/$(1).jsonl.xz --at-least $(2) --failures build/$(1)-failures.txt
-
 .PHONY: all demo test test-full lint docs conformance bench sanitized clean
 .NOTPARALLEL:
 
@@ -70,9 +66,7 @@ conformance:
 else
 conformance: packages-build $(ENVIRONMENT)
 	$(call build,build)
-	$(call conform,models,1)
-	$(call conform,graphs,0.97)
-	$(call conform,kernels,0.92)
+	$(PYTHON) tools/conformance.py $(SHARED)/conformance build/libtenon.so
 	$(PYTHON) $(SHARED)/yardstick/race.py $(SHARED)/conformance/saved --tenon build/libtenon.so \
 	  --rounds 1 --seconds 0.05
 endif
