@@ -3,6 +3,7 @@
 
 #include "api/tenon_types.h"
 #include "base/memory.h"
+#include "runtime/text_model.h"
 
 static Status describe_tensors(Arena *arena, const SignatureTensor *sources, int count,
                                const TenonTensor **descriptions, const GraphPort **ports) {
@@ -54,7 +55,9 @@ static Status model_init(TenonModel *model, const char *path, const TenonModelOp
   if ((options.tags != NULL) != (options.tag_count > 0)) {
     return status_invalid("the options tags and tag_count must be set together");
   }
-  TRY(saved_model_open(path, options.tags, options.tag_count, &model->saved_model));
+  TRY(path_is_text_model(path)
+          ? text_model_open(path, &model->saved_model)
+          : saved_model_open(path, options.tags, options.tag_count, &model->saved_model));
   const SavedModel *saved = model->saved_model;
   model->entry_points = arena_new_array(&model->arena, EntryPoint, saved->signature_count);
   TRY(arena_status(&model->arena));

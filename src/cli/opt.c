@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/cpu.h"
+#include "api/tenon_types.h"
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/expectations.h"
@@ -11,6 +11,7 @@
 #include "ir/text/text.h"
 #include "passes/module_passes.h"
 #include "passes/pass_table.h"
+#include "runtime/text_model.h"
 
 #define SEPARATOR "// -----"
 
@@ -18,6 +19,7 @@ typedef struct Job {
   const Arguments *arguments;
   Arena *arena;
   PrintOptions print_options;
+  bool writes_graph;
   TextBuilder output;
 } Job;
 
@@ -32,19 +34,36 @@ static Status print_after(const Job *job, Module *module, const char *pass) {
   return status;
 }
 
+static Status write_graph(Job *job, Module *module) {
+  ModuleGraph graph = {0};
+  TRY(module_export(module, job->arguments->model_path, true, job->arena, job->arena, &graph));
+  text_append(&job->output, graph.graph_def);
+  return OK;
+}
+
 static Status transform(Job *job, Module *module) {
-  static const KernelServices no_services;
   const Arguments *arguments = job->arguments;
   for (size_t i = 0; i < arguments->passes.count; i++) {
-    const char *pass = arguments->passes.items[i];
-    FloatMode mode = cpu_enter_kernel_float_mode();
-    Status status = module_apply_pass(
-        module, pass, &(PassContext){.host = &(KernelHost){.services = &no_services}});
-    cpu_restore_float_mode(mode);
-    TRY(status);
-    TRY(arguments->prints_after_all ? print_after(job, module, pass) : OK);
+    TRY(module_run_pass(module, arguments->passes.items[i]));
+    TRY(arguments->prints_after_all ? print_after(job, module, arguments->passes.items[i]) : OK);
   }
-  return module_print(module, &job->print_options, &job->output);
+  return job->writes_graph ? write_graph(job, module)
+                           : module_print(module, &job->print_options, &job->output);
+}
+
+static Status process_model(Job *job) {
+  const Arguments *arguments = job->arguments;
+  TenonModel *model = NULL;
+  Module *module = NULL;
+  TRY(model_open(arguments->model_path, &arguments->model_options, &model));
+  Status status = module_new(&module);
+  if (!failed(status)) {
+    status = model_to_module(model->saved_model, model->session, arguments->signature, module);
+  }
+  status = failed(status) ? status : transform(job, module);
+  module_free(module);
+  tenon_model_free(model);
+  return status;
 }
 
 static Status process_part(Job *job, const char *name, Text part, int lines_before) {
@@ -94,6 +113,9 @@ static Status read_standard_input(Arena *arena, Text *source) {
 static Status process(Job *job) {
   const char *path = job->arguments->model_path;
   bool is_piped = strcmp(path, "-") == 0;
+  if (!is_piped && !path_is_text_model(path)) {
+    return process_model(job);
+  }
   Text source = {0};
   TRY(is_piped ? read_standard_input(job->arena, &source) : file_read(job->arena, path, &source));
   return process_parts(job, is_piped ? "<stdin>" : path, source);
@@ -103,8 +125,19 @@ Status command_opt(const Arguments *arguments, Arena *arena) {
   for (size_t i = 0; i < arguments->passes.count; i++) {
     TRY(pass_find(arguments->passes.items[i], &(const NamedPass *){NULL}));
   }
-  Job job = {arguments, arena, {arguments->prints_locations, describe_op_object}, {.arena = arena}};
+  Job job = {
+      .arguments = arguments,
+      .arena = arena,
+      .print_options = {arguments->prints_locations, describe_op_object},
+      .writes_graph =
+          arguments->output_path && text_ends_with(text_from(arguments->output_path), ".pb"),
+      .output = {.arena = arena},
+  };
+  if (job.writes_graph && arguments->splits_input) {
+    return status_invalid("a GraphDef holds one module, so it cannot go with --split-input-file");
+  }
   Status status = process(&job);
+  status = status_first(status, arena_status(arena));
   Text output = {text_built(&job.output), job.output.size};
   if (arguments->output_path && strcmp(arguments->output_path, "-") != 0) {
     return failed(status) ? status : file_write(arguments->output_path, &output, 1);

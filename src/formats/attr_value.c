@@ -133,6 +133,10 @@ static Status encode_item(TextBuilder *message, const Attr *item, uint32_t funct
   case ATTR_SHAPE:
     wire_append_bytes(message, VALUE_SHAPE, shape_proto_encode(message->arena, item->shape));
     return OK;
+  case ATTR_TENSOR:
+    wire_append_bytes(message, VALUE_TENSOR,
+                      tensor_proto_encode(message->arena, item->tensor, true));
+    return OK;
   case ATTR_FUNCTION:
     wire_append_bytes(&function, FUNCTION_NAME, text_from(item->function));
     wire_append_bytes(message, function_number, wire_built(&function));

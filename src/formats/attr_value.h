@@ -12,5 +12,5 @@ typedef struct AttrDecoder {
 // Strings borrow from `attr_value`. A function keeps its name and loses its own attributes.
 Status attr_value_decode(const AttrDecoder *decoder, Text attr_value, Attr *attr);
 
-// Takes what can be a default: anything but tensors and objects.
+// Takes the kinds that a GraphDef has, and so no objects.
 Status attr_value_encode(Arena *arena, const Attr *attr, Text *attr_value);

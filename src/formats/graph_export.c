@@ -5,11 +5,6 @@
 #include "formats/node.h"
 #include "proto/wire.h"
 
-// The GraphDef version of TensorFlow 2.19, for a graph that nothing was imported into.
-enum {
-  CURRENT_PRODUCER_VERSION = 2129
-};
-
 typedef struct EncodedAttr {
   Text name;
   Text value;

@@ -26,6 +26,11 @@ enum {
   VERSIONS_PRODUCER = 1,
 };
 
+// The GraphDef version of TensorFlow 2.19, for a graph that nothing was imported into.
+enum {
+  CURRENT_PRODUCER_VERSION = 2129
+};
+
 // The `index` of the source of a control edge.
 enum {
   PORT_CONTROL = -1

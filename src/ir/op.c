@@ -26,8 +26,20 @@ bool op_is(const Op *op, const char *name) {
   return op && op->record && strcmp(op->name, name) == 0;
 }
 
+// In a module with a top op, passes may meet an If or a While that is not inlined yet.
+static bool may_call_writers(const Op *op) {
+  if (!(op->record->traits & OP_HAS_REGIONS) || op->region_count > 0 || !op->parent ||
+      !op->parent->module->top) {
+    return false;
+  }
+  const Attr *is_stateless = attrs_get(op->attrs, "is_stateless");
+  return !text_starts_with(text_from(op->name), "Stateless") &&
+         !(is_stateless->kind == ATTR_BOOLEAN && is_stateless->boolean);
+}
+
 bool op_has_effects(const Op *op) {
-  if (op->is_required || (op->record && (op->record->traits & OP_WRITES_STATE))) {
+  if (op->is_required ||
+      (op->record && ((op->record->traits & OP_WRITES_STATE) || may_call_writers(op)))) {
     return true;
   }
   for (int i = 0; i < op->region_count; i++) {

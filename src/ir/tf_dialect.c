@@ -335,7 +335,9 @@ static bool goes_without_saying(const Op *op, const Signature *signature, const 
     bool is_input = arguments_use(signature->inputs, spec);
     bool is_from_subtype = op->source && spec->default_value.kind == ATTR_NONE &&
                            (spec->kind == ATTR_DTYPE || spec->kind == ATTR_SHAPE);
-    return is_absent(&attr->value) || is_from_subtype ||
+    bool is_no_shapes =
+        spec->kind == ATTR_SHAPE && spec->is_list && attr_equal(&attr->value, &spec->default_value);
+    return is_absent(&attr->value) || is_no_shapes || is_from_subtype ||
            types_show(is_input ? signature->inputs : signature->outputs, spec, op->attrs) ||
            (op->source && attr_equal(&attr->value, &spec->default_value));
   }

@@ -30,6 +30,9 @@ Status module_prune_functions(Module *module, const PassContext *context);
 // Replaces the reads of global tensors that nothing changes by constants.
 Status module_freeze_globals(Module *module, const PassContext *context);
 
+// Gives a "main" whose graph names no feeds or fetches those that a frozen graph would have.
+Status module_expose_ports(Module *module);
+
 // Makes the types that MLIR wants to be equal so again, after a pass has refined some of them.
 Status module_settle_types(Module *module);
 

@@ -35,6 +35,10 @@ bool op_is_foldable(const Op *op) {
     allowance += FOLDED_GROWTH * fact_byte_size(&op_operand(op, i)->fact);
   }
   for (int i = 0; i < op->result_count; i++) {
+    // Text has no way to write a variant.
+    if (op->parent->module->top && dtype_in(op->results[i].fact.dtype, DTYPES_HANDLE)) {
+      return false;
+    }
     allowance -= fact_byte_size(&op->results[i].fact);
   }
   return allowance >= 0;

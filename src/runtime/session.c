@@ -83,6 +83,10 @@ void session_free(Session *session) {
   memory_free(session);
 }
 
+Resources *session_resources(const Session *session) {
+  return session->host.resources;
+}
+
 int session_thread_count(const Session *session) {
   return thread_pool_size(session->host.threads);
 }

@@ -18,6 +18,9 @@ void session_free(Session *session);
 
 int session_thread_count(const Session *session);
 
+// Its variables and tables.
+struct Resources *session_resources(const Session *session);
+
 // Restores the variables of a model whose graph is the session's, and runs its init op.
 Status session_restore(Session *session, const SavedModel *model);
 

@@ -117,7 +117,8 @@ static Status parse_dialect_attr(Parser *parser, Attr *attr) {
     return parse_shape(parser, name.data, attr);
   }
   if (parser_touches(parser, '<') || memchr(name.data, '.', name.size)) {
-    return parse_verbatim(parser, name.data, attr);
+    TRY(parse_verbatim(parser, name.data, attr));
+    return decode_tensor_proto(parser, attr);
   }
   const Attr *aliased = map_find(&parser->attr_aliases, name);
   if (!aliased) {

@@ -2,6 +2,9 @@
 #include <string.h>
 
 #include "ir/text/parser.h"
+#include "proto/tensor.pb-c.h"
+#include "proto/text_format.h"
+#include "tensor/tensor_proto.h"
 
 // A splat of a few bytes can stand for any size. Past that of a GraphDef it is kept as text.
 #define LARGEST_TENSOR_BYTES ((int64_t)1 << 31)
@@ -116,6 +119,17 @@ static void unpack_booleans(Tensor *tensor, size_t byte_count) {
   }
 }
 
+static bool decode_hex(Text digits, uint8_t *bytes) {
+  unsigned all_digits = 0;
+  for (size_t i = 0; i < digits.size / 2; i++) {
+    unsigned high = hex_digit_value(digits.data[2 * i]);
+    unsigned low = hex_digit_value(digits.data[2 * i + 1]);
+    all_digits |= high | low;
+    bytes[i] = (uint8_t)(high << 4 | low);
+  }
+  return all_digits < 16;
+}
+
 static Status parse_hex(Parser *parser, Tensor *tensor) {
   const char *position = parser_position(parser);
   Text digits = {0};
@@ -129,15 +143,7 @@ static Status parse_hex(Parser *parser, Tensor *tensor) {
     return parser_error_at(parser, position, "expected \"0x\" and %zu bytes in hexadecimal",
                            whole_size);
   }
-  uint8_t *bytes = tensor->data;
-  unsigned all_digits = 0;
-  for (size_t i = 0; i < size; i++) {
-    unsigned high = hex_digit_value(digits.data[2 * i]);
-    unsigned low = hex_digit_value(digits.data[2 * i + 1]);
-    all_digits |= high | low;
-    bytes[i] = (uint8_t)(high << 4 | low);
-  }
-  if (all_digits > 15) {
+  if (!decode_hex(digits, tensor->data)) {
     return parser_error_at(parser, position, "the string holds more than hexadecimal digits");
   }
   if (tensor->dtype == DTYPE_BOOL) {
@@ -196,6 +202,31 @@ Status parse_dense(Parser *parser, Attr *attr) {
   TRY(parse_contents(parser, &tensor));
   TRY(parser_expect(parser, ">"));
   parser->next = end;
+  *attr = attr_tensor(&parser->module->arena, &tensor);
+  return parser_memory_status(parser);
+}
+
+// The digits spell "tftensor$" and the text of a TensorProto.
+Status decode_tensor_proto(Parser *parser, Attr *attr) {
+  Text rest = attr->string;
+  if (!text_consume(&rest, "#tf_type<tensor_proto : \"0x")) {
+    return OK;
+  }
+  Text digits = text_split(&rest, '"');
+  char *bytes = arena_new_array(&parser->scratch, char, digits.size / 2);
+  if (!bytes) {
+    return status_out_of_memory();
+  }
+  Text text = {bytes, digits.size / 2};
+  Text proto = {0};
+  Tensor tensor = {0};
+  if (!decode_hex(digits, (uint8_t *)bytes) || !text_consume(&text, "tftensor$") ||
+      !status_succeeded(
+          text_format_to_wire(&parser->scratch, &tensor_proto__descriptor, text, &proto)) ||
+      !status_succeeded(tensor_proto_decode(proto, &tensor))) {
+    return parser_memory_status(parser);
+  }
+  TRY(arena_adopt_object(&parser->module->arena, (Object *)tensor.buffer));
   *attr = attr_tensor(&parser->module->arena, &tensor);
   return parser_memory_status(parser);
 }

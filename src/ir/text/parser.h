@@ -101,7 +101,12 @@ Status parser_skip_brackets(Parser *parser);
 Status parser_descend(Parser *parser);
 
 // The value of a hexadecimal digit; above 15 for any other byte.
-unsigned hex_digit_value(char digit);
+static inline unsigned hex_digit_value(char digit) {
+  // Without branches, which the digits of weights would mispredict half the time.
+  unsigned byte = (unsigned char)digit;
+  unsigned is_valid = (unsigned)(byte - '0' < 10) | (unsigned)((byte | ' ') - 'a' < 6);
+  return ((byte & 15) + 9 * (byte >> 6)) | (is_valid ^ 1) << 4;
+}
 
 // parse_type.c
 
@@ -138,6 +143,9 @@ Status parse_element(Parser *parser, Text literal, DType dtype, void *element);
 
 // What follows the word `dense`. The kind is ATTR_NONE if Tenon cannot hold the tensor.
 Status parse_dense(Parser *parser, Attr *attr);
+
+// Turns a verbatim `#tf_type<tensor_proto : "0x...">` into a tensor, if Tenon can hold that.
+Status decode_tensor_proto(Parser *parser, Attr *attr);
 
 // parse_op.c
 

@@ -13,11 +13,6 @@ static bool is_word_byte(char byte) {
          byte == '.';
 }
 
-unsigned hex_digit_value(char digit) {
-  unsigned letter = (unsigned)(digit | ' ') - 'a';
-  return is_digit(digit) ? (unsigned)(digit - '0') : MIN(letter, 6) + 10;
-}
-
 static size_t bytes_left(const Parser *parser) {
   return (size_t)(parser->end - parser->next);
 }

@@ -1,0 +1,50 @@
+// Writing ops as NodeDefs, and regions as FunctionDefs. The note of a value holds its name.
+#pragma once
+
+#include "base/vector.h"
+#include "ir/ir.h"
+
+typedef struct PendingFunction {
+  const char *name;
+  Region *body;
+} PendingFunction;
+
+// The functions that the nodes written so far refer to.
+typedef struct Library {
+  Module *module;
+  Arena *arena; // For names.
+  Map names;
+  Vector(PendingFunction) functions;
+} Library;
+
+// The nodes of a graph or of one function. Control edges keep the ops that touch state in order.
+typedef struct NodeWriter {
+  Library *library;
+  TextBuilder *message;
+  bool is_function;
+  const char *prefix; // Of the nodes that `write_region` makes.
+  Map names;
+  const char *last_write;     // "^name", or NULL.
+  Vector(const char *) reads; // Those since then.
+} NodeWriter;
+
+typedef struct NodeInputs {
+  const char *const *items;
+  size_t count;
+} NodeInputs;
+
+#define NODE_INPUTS(...)                                                                           \
+  ((NodeInputs){(const char *const[]){__VA_ARGS__}, COUNT_OF(((const char *const[]){__VA_ARGS__}))})
+
+// A name like `wanted` that TensorFlow accepts and that is not taken; empty if memory runs out.
+const char *node_writer_name(NodeWriter *writer, const char *wanted);
+
+// Inputs that are NULL are left out.
+Status write_node(NodeWriter *writer, const char *name, const char *op_name, NodeInputs inputs,
+                  Attrs attrs);
+
+// Writes the ops of a finished region, but for its return. Its arguments have their names.
+Status write_region(NodeWriter *writer, const Region *region);
+
+// Appends a FunctionDefLibrary's fields, for all functions that are needed.
+Status write_library(Library *library, TextBuilder *message);

@@ -1,0 +1,25 @@
+// Between models and modules. A module runs by becoming a graph, as any other model is.
+#pragma once
+
+#include "formats/module_to_graph.h"
+#include "runtime/session.h"
+
+// Whether the path names MLIR text.
+bool path_is_text_model(const char *path);
+
+// Like `saved_model_open`, for a file of MLIR text.
+Status text_model_open(const char *path, SavedModel **model);
+
+// Applies one pass as `module_apply_pass` does, with what folding needs.
+Status module_run_pass(Module *module, const char *name);
+
+// Lowers a verified module, which was read from `path`, to plain functions, and then to a graph.
+// With `freezes`, the variables that nothing changes become constants.
+Status module_export(Module *module, const char *path, bool freezes, Arena *storage, Arena *arena,
+                     ModuleGraph *graph);
+
+// Fills a new module, which must not outlive the model, with a function for each signature, or just
+// for the one of this name if that is not NULL. Variables become global tensors. It restores them
+// in `session`, which is a new one on the model's graph.
+Status model_to_module(const SavedModel *model, Session *session, const char *signature,
+                       Module *module);
