@@ -42,6 +42,8 @@ test: sanitized $(ENVIRONMENT)
 	$(PYTEST) $(TESTS)
 
 test-full: test packages-test-full
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps \
+	  --requirement tools/requirements-full.txt
 	$(call build,build/optimised,$(TEST_OPTIONS))
 	TENON_BUILD_DIR=build/optimised $(PYTEST) -m "slow or not slow" $(TESTS)
 	$(call build,build/clang,$(SANITIZE_OPTIONS) -DCMAKE_C_COMPILER=clang)

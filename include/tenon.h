@@ -153,7 +153,8 @@ TENON_API TENON_MUST_USE TenonStatus *tenon_model_find_signature(const TenonMode
                                                                  const TenonSignature **signature);
 
 // The ops that a signature needs and Tenon has no kernel for, each as "Op" or "Op(dtype)", found
-// without running it. The list ends with NULL, and lasts as long as the model.
+// without running it. Those that would go with them to the fallback are included. The list ends
+// with NULL, and lasts as long as the model.
 TENON_API TENON_MUST_USE TenonStatus *tenon_signature_missing_ops(const TenonSignature *signature,
                                                                   const char *const **names);
 
@@ -192,6 +193,15 @@ TENON_API TENON_MUST_USE TenonStatus *tenon_signature_run(const TenonSignature *
                                                           const TenonTensor *inputs,
                                                           int input_count, TenonOutputs **outputs);
 
+// The fallback, in which a real TensorFlow runs the ops that Tenon lacks
+
+// Loads the TensorFlow that TENON_FALLBACK leads to now, and not on first need. Gives the path of
+// its library, which lasts for good, unless `path` is NULL.
+TENON_API TENON_MUST_USE TenonStatus *tenon_fallback_load(const char **path);
+
+// Loads a library of custom ops that was built for that TensorFlow, for all models and for good.
+TENON_API TENON_MUST_USE TenonStatus *tenon_fallback_load_op_library(const char *path);
+
 // Profiles
 
 // One step of the compiled program, summed over the profiled runs.
@@ -202,7 +212,8 @@ typedef struct TenonStep {
   const int64_t *dims;
   int64_t calls;
   int64_t nanoseconds;
-  double flops; // Zero for steps that do not count theirs.
+  double flops;  // Zero for steps that do not count theirs.
+  int fell_back; // 1 if it ran in TensorFlow, and otherwise 0.
 } TenonStep;
 
 TENON_API TENON_MUST_USE TenonStatus *tenon_profile_new(TenonProfile **profile);

@@ -30,6 +30,8 @@ Dtypes, shapes, integers, strings, NaN and infinities must be equal. Finite numb
 `rtol * |expected| + atol`. By default `rtol` follows the dtype (1e-5 for float32), and `atol` is
 `rtol` times the median size of the expected elements. `rtol=0` asks for equality.
 
+The fallback to TensorFlow is off, but in the tests of tests/fallback that turn it on.
+
 Tests marked `slow` run only in `make test-full`. The `rng` fixture is a seeded NumPy generator.
 """
 

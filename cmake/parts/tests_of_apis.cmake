@@ -8,6 +8,7 @@ file(GLOB compat_tests CONFIGURE_DEPENDS tests/api/tf_*.c)
 foreach(source IN LISTS compat_tests)
   add_test_program(${source} tenon_compat cmocka)
 endforeach()
+add_test_program(tests/fallback/fallback_host.c tenon_compat cmocka)
 
 # Collecting garbage is what would drop the table of ops.
 add_executable(tenon_models_static tests/api/tenon_models.c)

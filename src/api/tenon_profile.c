@@ -31,6 +31,7 @@ const TenonStep *tenon_profile_step(TenonProfile *profile, int index) {
       .calls = row->calls,
       .nanoseconds = row->nanoseconds,
       .flops = row->flops,
+      .fell_back = row->fell_back,
   };
   return &profile->step;
 }

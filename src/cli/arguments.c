@@ -31,6 +31,7 @@ static const Option options[] = {
     {OPTION_SIGNATURE, 's', "signature", "NAME", "which signature to use"},
     {OPTION_TAGS, 0, "tags", "TAG,...", "which meta graph to load (default: serve)"},
     {OPTION_THREADS, 't', "threads", "N", "how many threads to use (default: one a processor)"},
+    {OPTION_OP_LIBRARY, 0, "op-library", "FILE", "load custom ops that were built for TensorFlow"},
     {OPTION_HELP, 'h', "help", NULL, "print this text"},
 };
 
@@ -89,6 +90,9 @@ static Status apply(OptionFlag flag, const char *value, Arena *arena, Arguments 
     break;
   case OPTION_SHAPE:
     vector_push(arena, &arguments->shapes, value);
+    break;
+  case OPTION_OP_LIBRARY:
+    vector_push(arena, &arguments->op_libraries, value);
     break;
   case OPTION_PROFILE:
     arguments->wants_profile = true;

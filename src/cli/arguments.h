@@ -21,6 +21,7 @@ typedef enum OptionFlag {
   OPTION_SPLIT_INPUT_FILE = 1 << 12,
   OPTION_VERIFY_DIAGNOSTICS = 1 << 13,
   OPTION_OUTPUT = 1 << 14,
+  OPTION_OP_LIBRARY = 1 << 15,
 } OptionFlag;
 
 typedef Vector(const char *) Words;
@@ -32,6 +33,7 @@ typedef struct Arguments {
   const char *output_folder;
   Words inputs;
   Words shapes;
+  Words op_libraries;
   double seconds;
   bool wants_profile;
   bool wants_help;

@@ -15,6 +15,14 @@ static void add_tensors(Table *table, const char *role, const TenonTensor *tenso
   }
 }
 
+static void print_fallback(Arena *arena) {
+  const char *path = NULL;
+  TenonStatus *status = tenon_fallback_load(&path);
+  printf(status ? "  they cannot run: %s\n" : "  they fall back to %s\n",
+         terminal_escape(arena, status ? tenon_status_message(status) : path));
+  tenon_status_free(status);
+}
+
 static void print_missing_ops(const char *const *names, size_t count, Arena *arena) {
   TextBuilder list = {.arena = arena};
   for (size_t i = 0; i < count; i++) {
@@ -22,6 +30,9 @@ static void print_missing_ops(const char *const *names, size_t count, Arena *are
   }
   printf("  ops without a kernel: %s\n",
          count > 0 ? terminal_escape(arena, text_built(&list)) : "none");
+  if (count > 0) {
+    print_fallback(arena);
+  }
 }
 
 static Status print_signature(const TenonSignature *signature, Arena *arena) {
@@ -42,7 +53,7 @@ static Status print_signature(const TenonSignature *signature, Arena *arena) {
   return OK;
 }
 
-// Says nothing unless a missing op would stop the model from loading.
+// Says nothing unless loading the model needs an op that has no kernel.
 static Status print_setup(TenonModel *model, Arena *arena) {
   GraphNode *init_op = model->saved_model->init_op;
   if (!init_op) {

@@ -2,7 +2,9 @@
 #include <errno.h>
 #include <locale.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "api/tenon_types.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "ir/diagnostic.h"
@@ -14,7 +16,7 @@ typedef enum ExitCode {
 } ExitCode;
 
 enum {
-  COMMON_OPTIONS = OPTION_SIGNATURE | OPTION_TAGS | OPTION_THREADS | OPTION_HELP
+  COMMON_OPTIONS = OPTION_SIGNATURE | OPTION_TAGS | OPTION_THREADS | OPTION_OP_LIBRARY | OPTION_HELP
 };
 
 typedef struct Command {
@@ -67,6 +69,18 @@ static ExitCode report(Status status, ExitCode code, Arena *arena) {
   return code;
 }
 
+// A name without a slash is a file here, as it is for the model, and not one for the loader to
+// find.
+static Status load_op_libraries(const Words *paths, Arena *arena) {
+  for (size_t i = 0; i < paths->count; i++) {
+    const char *given = paths->items[i];
+    const char *path = arena_format(arena, "%s%s", strchr(given, '/') ? "" : "./", given);
+    TRY(arena_status(arena));
+    TRY(status_from_public(tenon_fallback_load_op_library(path)));
+  }
+  return OK;
+}
+
 static ExitCode run_command(const Command *command, int count, char **words, Arena *arena) {
   Arguments arguments;
   Status status = arguments_parse(arena, command->options, count, words, &arguments);
@@ -80,7 +94,8 @@ static ExitCode run_command(const Command *command, int count, char **words, Are
     arguments_print_help(command->options);
     return EXIT_DONE;
   }
-  status = command->run(&arguments, arena);
+  status = load_op_libraries(&arguments.op_libraries, arena);
+  status = failed(status) ? status : command->run(&arguments, arena);
   return report(status_first(status, arena_status(arena)), EXIT_FAILED, arena);
 }
 

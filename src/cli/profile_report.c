@@ -18,10 +18,11 @@ typedef struct Cost {
 
 typedef Vector(Cost *) Costs;
 
-static Cost cost_of(const TenonStep *step, size_t run_count) {
+static Cost cost_of(const TenonStep *step, size_t run_count, Arena *arena) {
   double runs = (double)run_count;
-  return (Cost){step->op, (double)step->calls / runs, (double)step->nanoseconds / runs,
-                step->flops / runs};
+  const char *marked = step->fell_back ? arena_format(arena, "%s (fallback)", step->op) : NULL;
+  return (Cost){marked ? marked : step->op, (double)step->calls / runs,
+                (double)step->nanoseconds / runs, step->flops / runs};
 }
 
 static void cost_add(Cost *sum, const Cost *cost) {
@@ -40,7 +41,7 @@ static Costs costs_by_op(TenonProfile *profile, size_t run_count, Arena *arena) 
   Costs sums = {0};
   Map sums_by_op = {0};
   for (int i = 0; i < tenon_profile_step_count(profile); i++) {
-    Cost cost = cost_of(tenon_profile_step(profile, i), run_count);
+    Cost cost = cost_of(tenon_profile_step(profile, i), run_count, arena);
     Cost *sum = map_find(&sums_by_op, text_from(cost.op));
     if (sum) {
       cost_add(sum, &cost);
@@ -88,7 +89,7 @@ void profile_report(TenonProfile *profile, size_t run_count, Arena *arena) {
   Table steps = table_of_costs("rrrrlll", arena);
   for (int i = 0; i < tenon_profile_step_count(profile); i++) {
     const TenonStep *step = tenon_profile_step(profile, i);
-    Cost cost = cost_of(step, run_count);
+    Cost cost = cost_of(step, run_count, arena);
     add_cost(&steps, &cost, &total);
     table_add(&steps, "%s", terminal_shape(arena, step->rank, step->dims));
     table_add(&steps, "%s", step->node);

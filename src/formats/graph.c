@@ -43,6 +43,19 @@ Status graph_find_port(const Graph *graph, Text name, GraphPort *port) {
   return OK;
 }
 
+Text graph_find_function(const Graph *graph, Text name) {
+  const Text *function_def = map_find(&graph->functions.by_name, name);
+  return function_def ? *function_def : (Text){0};
+}
+
+bool graph_lists_op(const Graph *graph, const char *op_name) {
+  return map_find(&graph->op_defs.by_name, text_from(op_name)) != NULL;
+}
+
+void graph_set_op_def_finder(Graph *graph, OpDefFinder *find) {
+  atomic_store(&graph->find_op_def, find);
+}
+
 size_t graph_node_count(const Graph *graph) {
   return graph->nodes.count;
 }

@@ -38,6 +38,17 @@ GraphNode *graph_find_node(const Graph *graph, Text name);
 // Takes "node" or "node:index".
 Status graph_find_port(const Graph *graph, Text name, GraphPort *port);
 
+// A serialised FunctionDef of the graph's library; empty if there is none.
+Text graph_find_function(const Graph *graph, Text name);
+
+// Whether the model carries a definition of the op, as a SavedModel does.
+bool graph_lists_op(const Graph *graph, const char *op_name);
+
+// From now on, asks `find` for the serialised OpDef of each op that neither Tenon nor the model
+// describes. It gives one that lasts, or nothing. Other threads may be reading the graph.
+typedef Text OpDefFinder(const char *op_name);
+void graph_set_op_def_finder(Graph *graph, OpDefFinder *find);
+
 // In the order of adding. A node stands after its inputs, but for the edges that close a loop.
 size_t graph_node_count(const Graph *graph);
 GraphNode *graph_node_at(const Graph *graph, size_t index);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "formats/callees.h"
 #include "formats/nodes_to_ir.h"
 #include "formats/op_def.h"
 #include "ir/builder.h"
@@ -221,20 +222,28 @@ static Op *build_unknown(Converter *converter, const GraphNode *node, const Sign
   return build_opaque_op(builder, name, operands, attrs, dtypes, count);
 }
 
+static void keep_original_function_attrs(const GraphNode *node, Op *op) {
+  Attrs attrs = op->attrs;
+  for (size_t i = 0; i < attrs.count; i++) {
+    AttrList items = attr_items(&attrs.items[i].value);
+    Attr original = {.kind = ATTR_STRING};
+    if (items.count > 0 && items.items[0].kind == ATTR_FUNCTION &&
+        node_find_attr_value(node, attrs.items[i].name, &original.string) &&
+        attr_value_has_function_attrs(original.string)) {
+      const char *name =
+          arena_format(&op->parent->module->arena, ORIGINAL_ATTR_PREFIX "%s", attrs.items[i].name);
+      op_set_attr(op, name ? name : "", original);
+    }
+  }
+}
+
 // Whether an op that Tenon cannot run might do more than give results.
 static bool may_have_effects(const NodeType *type) {
   if (type->record) {
     return type->record->traits & OP_WRITES_STATE;
   }
-  if (!type->signature || type->signature->outputs.count == 0) {
-    return true;
-  }
-  for (size_t i = 0; i < type->signature->inputs.count; i++) {
-    if (type->signature->inputs.items[i].is_reference) {
-      return true;
-    }
-  }
-  return op_def_is_stateful(type->op_def);
+  return !type->signature || type->signature->outputs.count == 0 ||
+         signature_has_references(type->signature) || op_def_is_stateful(type->op_def);
 }
 
 static Status convert_node(Converter *converter, const GraphNode *node) {
@@ -262,6 +271,7 @@ static Status convert_node(Converter *converter, const GraphNode *node) {
   keep_edges(converter, state->op, node, node->input_count);
   if (state->op && !state->op->record) {
     state->op->is_required = (state->is_awaited || type.record) && may_have_effects(&type);
+    keep_original_function_attrs(node, state->op);
   }
   return OK;
 }

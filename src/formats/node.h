@@ -71,6 +71,7 @@ struct Graph {
   Definitions functions;
   Definitions op_defs;  // Of the ops that SavedModels list.
   int producer_version; // The lowest of all imports.
+  _Atomic(OpDefFinder *) find_op_def;
 };
 
 // Like `graph_import`, but the bytes are borrowed from `storage`, which the graph takes over unless
@@ -116,7 +117,7 @@ Status port_check_index(GraphPort port);
 Status port_note_use(GraphPort port);
 
 // What is known of a node's op. It is one that Tenon has, or one of the graph's functions, or one
-// that the model describes, or none of these, and then the signature is NULL.
+// that the model or a real TensorFlow describes, or none of these, and then the signature is NULL.
 typedef struct NodeType {
   const OpRecord *record;
   bool is_function;

@@ -28,6 +28,15 @@ bool node_closes_loop(const GraphNode *node) {
          strcmp(node->op_name, "RefNextIteration") == 0;
 }
 
+static Text find_op_def(const GraphNode *node) {
+  const Text *listed = map_find(&node->graph->op_defs.by_name, text_from(node->op_name));
+  if (listed) {
+    return *listed;
+  }
+  OpDefFinder *find = atomic_load(&node->graph->find_op_def);
+  return find ? find(node->op_name) : (Text){0};
+}
+
 Status node_find_type(const GraphNode *node, Arena *arena, NodeType *type) {
   // A dot marks Tenon's own ops, which trust their attributes and so must not come from a file.
   *type = (NodeType){.record = strchr(node->op_name, '.') ? NULL : record_find(node->op_name)};
@@ -35,12 +44,11 @@ Status node_find_type(const GraphNode *node, Arena *arena, NodeType *type) {
     return record_signature(type->record, &type->signature);
   }
   const Text *function = map_find(&node->graph->functions.by_name, text_from(node->op_name));
-  const Text *listed = map_find(&node->graph->op_defs.by_name, text_from(node->op_name));
-  if (!function && !listed) {
+  type->is_function = function != NULL;
+  type->op_def = function ? function_def_signature(*function) : find_op_def(node);
+  if (!function && type->op_def.size == 0) {
     return OK;
   }
-  type->is_function = function != NULL;
-  type->op_def = function ? function_def_signature(*function) : *listed;
   return op_def_to_signature(arena, type->op_def, &type->signature);
 }
 

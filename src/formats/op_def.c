@@ -37,6 +37,19 @@ bool op_def_is_stateful(Text op_def) {
   return wire_take_varint(&value) != 0;
 }
 
+static bool has_reference(ArgumentSpecs arguments) {
+  for (size_t i = 0; i < arguments.count; i++) {
+    if (arguments.items[i].is_reference) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool signature_has_references(const Signature *signature) {
+  return has_reference(signature->inputs) || has_reference(signature->outputs);
+}
+
 static Status decode_attribute(Arena *arena, Text attr_def, AttrSpec *spec) {
   Text kind = wire_find(attr_def, ATTRIBUTE_KIND);
   spec->name = text_copy(arena, wire_find(attr_def, ATTRIBUTE_NAME));

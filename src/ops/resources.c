@@ -15,6 +15,7 @@ Status resources_new(Resources **resources) {
 void resources_free(Resources *resources) {
   if (resources) {
     arena_free(&resources->arena);
+    object_release(atomic_load(&resources->fallback));
     pthread_mutex_destroy(&resources->lock);
     memory_free(resources);
   }
@@ -36,7 +37,7 @@ static Status find_or_make(Resources *resources, Text key, ResourceMaker *make, 
   return added ? OK : status_out_of_memory();
 }
 
-static Text key_of(Arena *arena, Attrs attrs, const char *node_name) {
+Text resources_key(Arena *arena, Attrs attrs, const char *node_name) {
   Text container = attrs_get(attrs, "container")->string;
   Text name = attrs_get(attrs, "shared_name")->string;
   name = name.size > 0 ? name : text_from(node_name);
@@ -48,13 +49,20 @@ static Text key_of(Arena *arena, Attrs attrs, const char *node_name) {
   return (Text){key.data, key.size};
 }
 
+Object *resources_peek(Resources *resources, Text key) {
+  pthread_mutex_lock(&resources->lock);
+  Object *found = map_find(&resources->objects, key);
+  pthread_mutex_unlock(&resources->lock);
+  return found;
+}
+
 Status resources_find(Resources *resources, const ObjectClass *class, ResourceMaker *make,
                       Attrs attrs, const char *node_name, Object **found) {
   if (!resources) {
     return status_new(STATUS_FAILED_PRECONDITION, "a %s needs a session", class->name);
   }
   Arena temporary = {0};
-  Text key = key_of(&temporary, attrs, node_name);
+  Text key = resources_key(&temporary, attrs, node_name);
   Status status = arena_status(&temporary);
   if (!failed(status)) {
     pthread_mutex_lock(&resources->lock);

@@ -12,6 +12,8 @@ struct Resources {
   Map objects;
   // Counts the changes to variables that some program has taken for constants.
   atomic_ulong outdating_changes;
+  // What the session has in a real TensorFlow, once it needs one. It holds a reference.
+  _Atomic(Object *) fallback;
 };
 
 Status resources_new(Resources **resources);
@@ -26,6 +28,12 @@ typedef Status ResourceMaker(Resources *resources, const char *name, Attrs attrs
 // belongs to another class.
 Status resources_find(Resources *resources, const ObjectClass *class, ResourceMaker *make,
                       Attrs attrs, const char *node_name, Object **found);
+
+// The name that `resources_find` goes by. Running out of memory shows in the arena.
+Text resources_key(Arena *arena, Attrs attrs, const char *node_name);
+
+// The resource with this key, borrowed; NULL if none has been made.
+Object *resources_peek(Resources *resources, Text key);
 
 // For the `prepare` of an op whose one result is a handle to `resource`. Its `run` is the second.
 Status resource_prepare_handle(KernelCall *call, Object *resource);

@@ -146,8 +146,15 @@ static Status run(Callable *callable, const Tensor *const *feeds, Tensor *argume
   for (int i = 0; i < callable->request.feed_count; i++) {
     arguments[i] = tensor_borrow(feeds[i]->dtype, &feeds[i]->shape, feeds[i]->data);
   }
+  const Resources *resources = callable->host->resources;
+  fallback_begin_run(&program->fallback, resources);
   Status status = executable_run(program->executable, arguments, fetches, profile);
+  bool has_fetches = !failed(status);
+  status = fallback_end_run(&program->fallback, resources, status);
   object_release(&program->object);
+  if (failed(status) && has_fetches) {
+    tensors_release(fetches, (size_t)callable->request.fetch_count);
+  }
   TRY(status);
   return make_exclusive(fetches, (size_t)callable->request.fetch_count);
 }

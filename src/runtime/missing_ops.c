@@ -1,13 +1,14 @@
-// Finding the ops that have no record.
+// Finding the ops that have no record, or have the fallback's.
 #include "runtime/missing_ops.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "ir/signature.h"
+#include "runtime/fallback/operation.h"
 
 static bool is_missing(const Op *op) {
-  return !op->record && op != op->parent->last;
+  return (!op->record && op != op->parent->last) || operation_is_attached(op);
 }
 
 static Status describe(const Op *op, Arena *arena, const char **name) {
@@ -20,12 +21,16 @@ static Status describe(const Op *op, Arena *arena, const char **name) {
     return arena_status(arena);
   }
   TRY(record_signature(record, &signature));
-  if (op->attrs.count < signature->attribute_count ||
-      signature_supports(signature, op->attrs, &unsupported) || unsupported == DTYPE_INVALID) {
-    // Its dtype comes from another op that is missing.
+  if (op->attrs.count < signature->attribute_count) {
     return OK;
   }
-  *name = arena_format(arena, "%s(%s)", op->name, dtype_name(unsupported));
+  if (signature_supports(signature, op->attrs, &unsupported)) {
+    // It was forced to fall back, or goes with a resource or a variant.
+    *name = record->name;
+  } else if (unsupported != DTYPE_INVALID) {
+    // Otherwise its dtype comes from another op that is missing.
+    *name = arena_format(arena, "%s(%s)", op->name, dtype_name(unsupported));
+  }
   return arena_status(arena);
 }
 
@@ -60,25 +65,36 @@ Status missing_ops_list(const Region *region, Arena *arena, OpNames *names) {
   return OK;
 }
 
-static Status refuse(const Op *first, Arena *arena) {
+static Status refuse(const Op *first, const char *reason, Arena *arena) {
   OpNames names;
   TRY(missing_ops_list(first->parent, arena, &names));
   TextBuilder list = {.arena = arena};
   for (size_t i = 0; i < names.count; i++) {
     text_append_listed(&list, text_from(names.items[i]));
   }
-  return status_unimplemented("Tenon has no kernel for %s (first needed by node '%s')",
-                              names.count > 0 ? text_built(&list) : first->name, first->location);
+  return status_unimplemented("Tenon has no kernel for %s (first needed by node '%s'); %s",
+                              names.count > 0 ? text_built(&list) : first->name, first->location,
+                              reason);
 }
 
-Status missing_ops_refuse(const Region *region) {
+static Status admit(const Op *op) {
+  const TensorFlow *tensorflow = NULL;
+  Status loading = tensorflow_load(&tensorflow);
+  if (!failed(loading) && operation_is_attached(op)) {
+    return operation_admit(op);
+  }
+  const char *reason =
+      failed(loading) ? status_message(loading) : "it was compiled without the fallback";
+  Arena arena = {0};
+  Status status = refuse(op, reason, &arena);
+  arena_free(&arena);
+  status_free(loading);
+  return status;
+}
+
+Status missing_ops_admit(const Region *region) {
   FOR_EACH_OP (op, region) {
-    if (is_missing(op)) {
-      Arena arena = {0};
-      Status status = refuse(op, &arena);
-      arena_free(&arena);
-      return status;
-    }
+    TRY(is_missing(op) ? admit(op) : OK);
   }
   return OK;
 }

@@ -1,4 +1,4 @@
-// Naming the ops of a program that Tenon lacks.
+// The ops of a program that Tenon does not run itself.
 #pragma once
 
 #include "base/vector.h"
@@ -10,6 +10,6 @@ typedef Vector(const char *) OpNames;
 // nested regions.
 Status missing_ops_list(const Region *region, Arena *arena, OpNames *names);
 
-// Fails, naming all of those, if the region itself holds such an op. One in a nested region is an
-// error only if that region is entered.
-Status missing_ops_refuse(const Region *region);
+// Readies the fallback for such ops in the region itself, or fails, naming them all, if there is no
+// fallback. Those in a nested region wait until it is entered.
+Status missing_ops_admit(const Region *region);

@@ -12,6 +12,7 @@ typedef struct ProfileRow {
   int64_t calls;
   int64_t nanoseconds;
   double flops;
+  bool fell_back;
 } ProfileRow;
 
 // Start with a zeroed one, and end with `arena_free`. Names last as long as the profile.

@@ -35,6 +35,7 @@ static Status describe_feed(Module *module, GraphPort port, const Tensor *feed, 
 
 static Status compile(Program *program, Graph *graph, const GraphRequest *request,
                       const Tensor *const *feeds, const KernelHost *host, bool optimizes) {
+  TRY(fallback_begin(&program->fallback, graph, host));
   TRY(module_new(&program->module));
   Module *module = program->module;
   Fact *feed_facts = arena_new_array(&module->arena, Fact, request->feed_count);
@@ -45,28 +46,36 @@ static Status compile(Program *program, Graph *graph, const GraphRequest *reques
     TRY(describe_feed(module, request->feeds[i], feeds ? feeds[i] : NULL, &feed_facts[i]));
   }
   TRY(graph_to_ir(graph, request, feed_facts, module, &program->region));
+  TRY(fallback_place(&program->fallback, program->region, host));
+  if (program->fallback.must_recompile) {
+    return OK;
+  }
   program->changes_seen = atomic_load(&host->resources->outdating_changes);
   program->snapshots.arena = &module->arena;
   PassContext context = {host, &program->snapshots};
   TRY(optimizes ? passes_optimize(program->region, &context)
                 : passes_make_runnable(program->region, &context));
+  TRY(fallback_finish(&program->fallback, program->region, graph, host));
   return executable_new(program->region, host, &program->executable);
 }
 
 Status program_compile(Graph *graph, const GraphRequest *request, const Tensor *const *feeds,
                        const KernelHost *host, bool optimizes, Program **program) {
   static const ObjectClass program_class = {"program", program_destroy};
-  Program *made = object_new(Program, &program_class);
-  if (!made) {
-    return status_out_of_memory();
-  }
-  Status status = compile(made, graph, request, feeds, host, optimizes);
-  if (failed(status)) {
+  for (;;) {
+    Program *made = object_new(Program, &program_class);
+    if (!made) {
+      return status_out_of_memory();
+    }
+    Status status = compile(made, graph, request, feeds, host, optimizes);
+    status = fallback_review(&made->fallback, graph, host, status);
+    if (!failed(status) && !made->fallback.must_recompile) {
+      *program = made;
+      return OK;
+    }
     object_release(&made->object);
-    return status;
+    TRY(status);
   }
-  *program = made;
-  return OK;
 }
 
 bool program_accepts(const Program *program, const Tensor *const *feeds) {
@@ -81,6 +90,9 @@ bool program_accepts(const Program *program, const Tensor *const *feeds) {
 }
 
 bool program_is_current(Program *program, const Resources *resources) {
+  if (!fallback_is_current(&program->fallback, resources)) {
+    return false;
+  }
   unsigned long changes = atomic_load(&resources->outdating_changes);
   if (changes != program->changes_seen &&
       !variable_snapshots_are_current(&program->snapshots,

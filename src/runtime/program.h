@@ -4,6 +4,7 @@
 #include "formats/graph.h"
 #include "ops/variable.h"
 #include "runtime/executable.h"
+#include "runtime/fallback/fallback.h"
 
 typedef struct Program {
   Object object;
@@ -12,6 +13,7 @@ typedef struct Program {
   Executable *executable;
   VariableSnapshots snapshots;
   unsigned long changes_seen; // The session's count of them when the snapshots were last current.
+  FallbackUse fallback;
   uint64_t run_count;
 } Program;
 
@@ -23,5 +25,6 @@ Status program_compile(Graph *graph, const GraphRequest *request, const Tensor *
 // Whether the program was compiled for feeds like these.
 bool program_accepts(const Program *program, const Tensor *const *feeds);
 
-// Whether the variables that were compiled in still have those values. One caller at a time.
+// Whether the variables that were compiled in still have those values, and the resources are still
+// on the same side of the fallback. One caller at a time.
 bool program_is_current(Program *program, const Resources *resources);

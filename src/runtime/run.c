@@ -1,6 +1,7 @@
 // Running the steps of a plan.
 #include "base/clock.h"
 #include "ir/kernel_driver.h"
+#include "runtime/fallback/operation.h"
 #include "runtime/plan.h"
 
 static Status check_promised_shapes(const Step *step) {
@@ -101,6 +102,7 @@ static Status run_profiled(Step *step, Profile *profile) {
     return status_out_of_memory();
   }
   row->shape = call->output_count > 0 ? call->outputs[0].shape : SHAPE_UNRANKED;
+  row->fell_back = operation_is_attached(step->op);
   row->calls++;
   row->nanoseconds += duration;
   row->flops += call->flops;

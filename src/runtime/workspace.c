@@ -76,7 +76,7 @@ static Status find_or_make(Workspace *workspace, const Tensor *arguments, Plan *
       return OK;
     }
   }
-  TRY(missing_ops_refuse(workspace->schedule->region));
+  TRY(missing_ops_admit(workspace->schedule->region));
   TRY(plan_new(workspace->schedule, arguments, plan));
   *make_room(workspace) = (CachedPlan){hash, workspace->switch_count, *plan};
   return OK;

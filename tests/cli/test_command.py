@@ -67,6 +67,7 @@ def test_inspect_lists_signatures_and_missing_ops(tenon, models):
         "  input   x  float32  [?,3]\n"
         "  output  y  float32  [?,3]\n"
         "  ops without a kernel: Imaginary\n"
+        "  they cannot run: TENON_FALLBACK=off forbids falling back to TensorFlow\n"
     ) in done.stdout
 
 

@@ -13,14 +13,14 @@ SANITIZER_STATUS = 99
 
 
 def environment(**overrides):
-    """The environment of a program under test. No op may pass by falling back to TensorFlow."""
+    """The environment of a program under test. The fallback is off unless a test asks for it."""
     on_fault = f"exitcode={SANITIZER_STATUS}"
     defaults = {
-        "TENON_FALLBACK": "off",
         "ASAN_OPTIONS": f"{on_fault}:allocator_may_return_null=1:quarantine_size_mb=32",
         "UBSAN_OPTIONS": f"{on_fault}:print_stacktrace=1",
     }
-    return defaults | dict(os.environ) | overrides
+    no_fallback = {"TENON_FALLBACK": "off", "TENON_FALLBACK_FORCE": "", "TENON_FALLBACK_ALLOW": ""}
+    return defaults | dict(os.environ) | no_fallback | overrides
 
 
 def run_program(name, *arguments, env=None, **options):

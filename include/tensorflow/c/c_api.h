@@ -211,6 +211,18 @@ TF_CAPI_EXPORT void TF_CloseSession(TF_Session *session, TF_Status *status);
 // The session need not be closed, but no run may be under way. Its results stay valid.
 TF_CAPI_EXPORT void TF_DeleteSession(TF_Session *session, TF_Status *status);
 
+// Libraries of custom ops. They load into the real TensorFlow that Tenon falls back to.
+
+typedef struct TF_Library TF_Library;
+
+TF_CAPI_EXPORT TF_Library *TF_LoadLibrary(const char *path, TF_Status *status);
+
+// A serialised OpList of the library's ops, which lasts as long as the handle.
+TF_CAPI_EXPORT TF_Buffer TF_GetOpList(TF_Library *library);
+
+// The library itself stays loaded.
+TF_CAPI_EXPORT void TF_DeleteLibraryHandle(TF_Library *library);
+
 // Devices
 
 typedef struct TF_DeviceList TF_DeviceList;
