@@ -246,6 +246,42 @@ static bool may_have_effects(const NodeType *type) {
          signature_has_references(type->signature) || op_def_is_stateful(type->op_def);
 }
 
+// Whether some node of the graph may give the reference variable that `node` passes on another
+// shape. References reach their assignments through one Switch or Enter for each level of nesting.
+static Status find_reshaping(Converter *converter, const GraphNode *node, int depth, bool *found) {
+  const int deepest_nesting = 8;
+  *found = depth > deepest_nesting;
+  for (const GraphEdge *use = node->first_use; use && !*found; use = use->next_from_source) {
+    const GraphNode *user = use->user;
+    Text op_name = text_from(user->op_name);
+    if (use != user->edges || use->source.index == PORT_CONTROL) {
+      continue;
+    }
+    if (text_is(op_name, "Assign")) {
+      Attr validates;
+      TRY(graph_node_attr(user, "validate_shape", &converter->node_scratch, &validates));
+      *found = !validates.boolean;
+    }
+    if (!*found && (text_starts_with(op_name, "Assign") || text_starts_with(op_name, "Ref"))) {
+      TRY(find_reshaping(converter, user, depth + 1, found));
+    }
+  }
+  return OK;
+}
+
+// The declared shape of a variable that may be given another says nothing about its value.
+static Status forget_changing_shape(Converter *converter, const GraphNode *node, Op *op) {
+  bool changes = false;
+  if (op_is(op, "VariableV2") || op_is(op, "Variable")) {
+    TRY(find_reshaping(converter, node, 0, &changes));
+  }
+  if (changes) {
+    op_set_attr(op, "shape", attr_shape(builder_arena(&converter->builder), &SHAPE_UNRANKED));
+    op->results[0].fact.contents = NULL;
+  }
+  return OK;
+}
+
 static Status convert_node(Converter *converter, const GraphNode *node) {
   Builder *builder = &converter->builder;
   Arena *arena = builder_arena(builder);
@@ -273,7 +309,7 @@ static Status convert_node(Converter *converter, const GraphNode *node) {
     state->op->is_required = (state->is_awaited || type.record) && may_have_effects(&type);
     keep_original_function_attrs(node, state->op);
   }
-  return OK;
+  return forget_changing_shape(converter, node, state->op);
 }
 
 static Status mark_request(Converter *converter, const GraphRequest *request) {

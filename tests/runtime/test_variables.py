@@ -84,3 +84,14 @@ def test_a_variable_changed_in_a_loop_is_not_frozen_outside_it(tenon, tmp_path):
     session = tenon.saved_model(tmp_path)
     assert session.call({"n": np.int32(3)}) == {"before": 1, "after": 8}
     assert session.call({"n": np.int32(1)}) == {"before": 8, "after": 16}
+
+
+def test_an_assignment_that_is_not_validated_changes_the_shape(tenon):
+    with tf.Graph().as_default() as graph:
+        variable = tf.raw_ops.VariableV2(shape=[2], dtype=tf.float32)
+        x = v1.placeholder(tf.float32, [None])
+        with tf.control_dependencies([v1.assign(variable, x, validate_shape=False)]):
+            results = [variable * 2, tf.raw_ops.Shape(input=variable)]
+    session = tenon.session(graph)
+    for length in (3, 2, 5):
+        session.run(results, {x: np.arange(length, dtype=np.float32)})
