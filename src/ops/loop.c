@@ -1,4 +1,4 @@
-// While: running a body for as long as a condition holds.
+// While and For: running a body for as long as a condition holds, or for each number of a range.
 #include "base/vector.h"
 #include "ops/control_flow.h"
 #include "ops/function_checks.h"
@@ -8,9 +8,10 @@ enum {
   BODY
 };
 
-static void give_arguments(Region *region, const Fact *facts) {
-  for (int i = 0; i < region->argument_count; i++) {
-    Fact *fact = &region->arguments[i].fact;
+// The carried values are a region's last arguments.
+static void give_arguments(Region *region, const Fact *facts, int count) {
+  for (int i = 0; i < count; i++) {
+    Fact *fact = &region->arguments[region->argument_count - count + i].fact;
     *fact = facts[i];
     module_name_unknown_dims(region->module, &fact->shape);
   }
@@ -18,24 +19,27 @@ static void give_arguments(Region *region, const Fact *facts) {
 }
 
 // Starts from what is known of the first iteration, and forgets until it holds for the next too.
-static Status infer_loop(Inference *inference) {
-  if (inference->region_count == 0) {
-    return OK;
-  }
+static void infer_carried(Inference *inference, Region *body) {
   Fact *carried = inference->outputs;
-  for (int i = 0; i < inference->output_count; i++) {
-    carried[i] = *inference->inputs[i];
+  int count = inference->output_count;
+  for (int i = 0; i < count; i++) {
+    carried[i] = *inference->inputs[inference->input_count - count + i];
     carried[i].value = NULL;
   }
-  Region *body = inference->regions[BODY];
   for (bool has_changed = true; has_changed;) {
-    give_arguments(body, carried);
+    give_arguments(body, carried, count);
     has_changed = false;
     for (int i = 0; i < inference->output_count; i++) {
       has_changed |= fact_relax(inference->arena, &carried[i], &op_operand(body->last, i)->fact);
     }
   }
-  give_arguments(inference->regions[CONDITION], carried);
+}
+
+static Status infer_loop(Inference *inference) {
+  if (inference->region_count > 0) {
+    infer_carried(inference, inference->regions[BODY]);
+    give_arguments(inference->regions[CONDITION], inference->outputs, inference->output_count);
+  }
   return OK;
 }
 
@@ -166,6 +170,55 @@ static Status run_loop(KernelCall *call) {
   return OK;
 }
 
+// For's operands, before the values that it carries. Its body takes the counter and then those.
+enum {
+  RANGE_START,
+  RANGE_LIMIT,
+  RANGE_DELTA,
+  RANGE_OPERAND_COUNT
+};
+
+static Status infer_counted_loop(Inference *inference) {
+  for (int i = 0; i < RANGE_OPERAND_COUNT; i++) {
+    TRY(infer_require_scalar(inference, i));
+  }
+  if (inference->region_count > 0) {
+    inference->regions[0]->arguments[0].fact = fact_of_type(DTYPE_INT32, &SHAPE_SCALAR);
+    infer_carried(inference, inference->regions[0]);
+  }
+  return OK;
+}
+
+// Replaces the call's outputs by what the body makes of them.
+static Status run_counted_step(KernelCall *call, int64_t counter) {
+  Tensor *arguments = call->state;
+  TRY(kernel_check_cancelled(call));
+  TRY(tensor_allocate(DTYPE_INT32, &SHAPE_SCALAR, &arguments[0]));
+  tensor_set_integer(&arguments[0], 0, counter);
+  for (int i = 0; i < call->output_count; i++) {
+    arguments[1 + i] = call->outputs[i];
+    call->outputs[i] = (Tensor){.dtype = arguments[1 + i].dtype};
+  }
+  return call->host->services->run_region(call->regions[0], arguments, call->outputs);
+}
+
+static Status run_counted_loop(KernelCall *call) {
+  int64_t start = tensor_get_integer(call->inputs[RANGE_START], 0);
+  int64_t limit = tensor_get_integer(call->inputs[RANGE_LIMIT], 0);
+  int64_t delta = tensor_get_integer(call->inputs[RANGE_DELTA], 0);
+  if ((start < limit && delta <= 0) || (start > limit && delta >= 0)) {
+    return status_invalid("steps of %d do not lead from %d to %d", (int)delta, (int)start,
+                          (int)limit);
+  }
+  for (int i = 0; i < call->output_count; i++) {
+    TRY(kernel_forward_output(call, i, call->inputs[RANGE_OPERAND_COUNT + i]));
+  }
+  for (int64_t counter = start; delta > 0 ? counter < limit : counter > limit; counter += delta) {
+    TRY(run_counted_step(call, counter));
+  }
+  return OK;
+}
+
 #define LOOP                                                                                       \
   .inputs = "input: T", .outputs = "output: T",                                                    \
   .attributes = "T: list(type) >= 0; cond: func; body: func; output_shapes: list(shape) = [];"     \
@@ -176,6 +229,16 @@ static Status run_loop(KernelCall *call) {
 static const OpRecord records[] = {
     {.name = "While", LOOP},
     {.name = "StatelessWhile", LOOP},
+    {
+        .name = "For",
+        .inputs = "start: int32; limit: int32; delta: int32; input: T",
+        .outputs = "output: T",
+        .attributes = "T: list(type) >= 0; body: func",
+        .traits = OP_HAS_REGIONS | OP_READS_STATE | OP_MAKES_RESULTS,
+        .infer = infer_counted_loop,
+        .prepare = prepare_loop,
+        .run = run_counted_loop,
+    },
 };
 
 REGISTER_OPS(records);

@@ -84,6 +84,14 @@ static void copy_ordinary(Copier *copier, const Unit *unit) {
   }
 }
 
+// While takes any tensor for its condition, but a Switch takes only a scalar.
+static void copy_loop_condition(Copier *copier, const Unit *unit) {
+  Builder *builder = builder_under(copier, unit->guard);
+  Op *scalar = build_op(builder, "EnsureShape", copied_operands(copier, unit->op),
+                        ATTRS({"shape", attr_shape(builder_arena(builder), &SHAPE_SCALAR)}));
+  set_results(unit, guard_op(scalar, unit->guard));
+}
+
 static void copy_switch(Copier *copier, const Unit *unit) {
   Value *data = copy_of(op_operand(unit->op, 0))->value;
   Value *predicate = copy_of(op_operand(unit->op, 1))->value;
@@ -206,6 +214,8 @@ static Status copy_unit(Copier *copier, Unit *unit) {
     copy_switch(copier, unit);
   } else if (is_needed && unit->role == ROLE_ORDINARY) {
     copy_ordinary(copier, unit);
+  } else if (is_needed && unit->role == ROLE_LOOP_CONDITION) {
+    copy_loop_condition(copier, unit);
   } else if (is_needed) {
     forward_operand(unit);
   }

@@ -127,6 +127,8 @@ static Status attach_regions(Inliner *inliner, Op *op) {
   Module *module = op->parent->module;
   // An op that picks one of its regions takes the choice as an extra, first operand.
   int first = attrs_find(op->attrs, "Tin") ? 1 : 0;
+  // For's counter stands in the place of the last of its three bounds.
+  first += op_is(op, "For") ? 2 : 0;
   Vector(Region *) regions = {0};
   for (size_t i = 0; i < op->attrs.count; i++) {
     AttrList items = attr_items(&op->attrs.items[i].value);

@@ -176,3 +176,32 @@ def test_recurrent_layers(tenon, rng, tmp_path):
     session = tenon.saved_model(tmp_path)
     for shape in ((1, 7), (3, 2)):
         session.call({"tokens": rng.integers(0, 20, shape, np.int32)})
+
+
+def counted_loop(x, start, limit, delta):
+    @tf.function
+    def body(counter, y):
+        return [tf.concat([y * 2, [tf.cast(counter, tf.float32)]], 0)]
+
+    concrete = body.get_concrete_function(tf.TensorSpec([], tf.int32), tf.TensorSpec([None]))
+    return tf.raw_ops.For(start=start, limit=limit, delta=delta, input=[x], body=concrete)
+
+
+@pytest.mark.parametrize("bounds", [(0, 5, 2), (3, -1, -1), (2, 2, 0)])
+def test_counted_loop(tenon, rng, bounds):
+    tenon.check(counted_loop, floats(rng, 2), *np.int32(bounds))
+
+
+def test_counted_loop_must_reach_its_limit(tenon, rng):
+    tenon.check_refusal(counted_loop, floats(rng, 2), *np.int32([0, 5, -1]))
+
+
+def test_the_condition_of_a_dataflow_loop_must_be_a_scalar(tenon):
+    def function(limit):
+        v1.disable_control_flow_v2()
+        try:
+            return tf.while_loop(lambda i: i < limit, lambda i: [i + 1], [0])
+        finally:
+            v1.enable_control_flow_v2()
+
+    tenon.check_refusal(function, np.int32([3]))
