@@ -237,6 +237,7 @@ static Status check_readable(const TensorArray *array, int64_t index) {
   return OK;
 }
 
+// This is why the ops that read count as writing state.
 static void finish_read(TensorArray *array, int64_t index) {
   if (array->clears_after_read) {
     tensor_release(&array->sequence.items[index]);
@@ -334,14 +335,14 @@ static Status run_close(KernelCall *call) {
 }
 
 static Status infer_new_stack(Inference *inference) {
-  TRY(infer_require_scalar(inference, 0));
+  TRY(inference->input_count > 0 ? infer_require_scalar(inference, 0) : OK);
   return infer_scalars(inference);
 }
 
 static Status run_new_stack(KernelCall *call) {
   TensorArray *stack = NULL;
   TRY(start_array(call, attrs_get(call->attrs, "elem_type")->dtype, &SHAPE_UNRANKED, &stack));
-  stack->most_elements = tensor_get_integer(call->inputs[0], 0);
+  stack->most_elements = call->input_count > 0 ? tensor_get_integer(call->inputs[0], 0) : -1;
   return OK;
 }
 
@@ -372,6 +373,18 @@ static Status run_pop(KernelCall *call) {
   TRY(kernel_forward_output(call, 0, &stack->sequence.items[count - 1]));
   return sequence_resize(&stack->sequence, (int64_t)count - 1);
 }
+
+#define NEW_STACK(handle)                                                                          \
+  .outputs = "handle: " handle, .attributes = "elem_type: type; stack_name: string = ''",          \
+  .traits = OP_READS_STATE | OP_MAKES_RESULTS, .infer = infer_new_stack, .run = run_new_stack
+#define PUSH(handle)                                                                               \
+  .inputs = "handle: " handle "; elem: T", .outputs = "output: T",                                 \
+  .attributes = "T: type; swap_memory: bool = false",                                              \
+  .traits = OP_WRITES_STATE | OP_MAKES_RESULTS, .infer = infer_push, .run = run_push
+#define POP(handle)                                                                                \
+  .inputs = "handle: " handle, .outputs = "elem: elem_type", .attributes = "elem_type: type",      \
+  .traits = OP_WRITES_STATE | OP_MAKES_RESULTS, .run = run_pop
+#define CLOSE(handle) .inputs = "handle: " handle, .traits = OP_WRITES_STATE, .run = run_close
 
 static const OpRecord records[] = {
     {
@@ -435,7 +448,7 @@ static const OpRecord records[] = {
         .inputs = "handle: resource; index: int32; flow_in: float",
         .outputs = "value: dtype",
         .attributes = "dtype: type",
-        .traits = OP_READS_STATE | OP_MAKES_RESULTS,
+        .traits = OP_WRITES_STATE | OP_MAKES_RESULTS,
         .infer = infer_read,
         .run = run_read,
     },
@@ -444,7 +457,7 @@ static const OpRecord records[] = {
         .inputs = "handle: resource; indices: int32; flow_in: float",
         .outputs = "value: dtype",
         .attributes = "dtype: type; element_shape: shape = unknown",
-        .traits = OP_READS_STATE | OP_MAKES_RESULTS,
+        .traits = OP_WRITES_STATE | OP_MAKES_RESULTS,
         .infer = infer_gather,
         .run = run_gather,
     },
@@ -453,7 +466,7 @@ static const OpRecord records[] = {
         .inputs = "handle: resource; flow_in: float",
         .outputs = "value: dtype; lengths: int64",
         .attributes = "dtype: type; element_shape_except0: shape = unknown",
-        .traits = OP_READS_STATE | OP_MAKES_RESULTS,
+        .traits = OP_WRITES_STATE | OP_MAKES_RESULTS,
         .run = run_concatenate,
     },
     {
@@ -464,44 +477,15 @@ static const OpRecord records[] = {
         .infer = infer_scalars,
         .run = run_size,
     },
-    {
-        .name = "TensorArrayCloseV3",
-        .inputs = "handle: resource",
-        .traits = OP_WRITES_STATE,
-        .run = run_close,
-    },
-    {
-        .name = "StackV2",
-        .inputs = "max_size: int32",
-        .outputs = "handle: resource",
-        .attributes = "elem_type: type; stack_name: string = ''",
-        .traits = OP_READS_STATE | OP_MAKES_RESULTS,
-        .infer = infer_new_stack,
-        .run = run_new_stack,
-    },
-    {
-        .name = "StackPushV2",
-        .inputs = "handle: resource; elem: T",
-        .outputs = "output: T",
-        .attributes = "T: type; swap_memory: bool = false",
-        .traits = OP_WRITES_STATE | OP_MAKES_RESULTS,
-        .infer = infer_push,
-        .run = run_push,
-    },
-    {
-        .name = "StackPopV2",
-        .inputs = "handle: resource",
-        .outputs = "elem: elem_type",
-        .attributes = "elem_type: type",
-        .traits = OP_WRITES_STATE | OP_MAKES_RESULTS,
-        .run = run_pop,
-    },
-    {
-        .name = "StackCloseV2",
-        .inputs = "handle: resource",
-        .traits = OP_WRITES_STATE,
-        .run = run_close,
-    },
+    {.name = "TensorArrayCloseV3", CLOSE("resource")},
+    {.name = "Stack", NEW_STACK("Ref(string)")},
+    {.name = "StackV2", .inputs = "max_size: int32", NEW_STACK("resource")},
+    {.name = "StackPush", PUSH("Ref(string)")},
+    {.name = "StackPushV2", PUSH("resource")},
+    {.name = "StackPop", POP("Ref(string)")},
+    {.name = "StackPopV2", POP("resource")},
+    {.name = "StackClose", CLOSE("Ref(string)")},
+    {.name = "StackCloseV2", CLOSE("resource")},
 };
 
 REGISTER_OPS(records);

@@ -144,11 +144,31 @@ def read_twice(x):
     return read(handle, 0, flow + read(handle, 0, flow)[0])
 
 
+def read_after_an_unused_read(x):
+    handle, flow = array_of(x)
+    with tf.control_dependencies([read(handle, 0, flow)]):
+        return read(handle, 0, flow)
+
+
 def pop_empty_stack(x):
     handle = raw.StackV2(max_size=-1, elem_type=tf.float32)
     return x + raw.StackPopV2(handle=handle, elem_type=tf.float32)
 
 
-@pytest.mark.parametrize("function", [write_twice, read_twice, pop_empty_stack])
+@pytest.mark.parametrize(
+    "function", [write_twice, read_twice, read_after_an_unused_read, pop_empty_stack]
+)
 def test_array_refusals(tenon, function):
     tenon.check_refusal(function, ROWS)
+
+
+def test_the_first_form_of_stacks(tenon):
+    with tf.Graph().as_default() as graph:
+        handle = raw.Stack(elem_type=tf.float32)
+        with tf.control_dependencies([raw.StackPush(handle=handle, elem=ROWS)]):
+            pushed = raw.StackPush(handle=handle, elem=ROWS[0])
+        with tf.control_dependencies([pushed]):
+            top = raw.StackPop(handle=handle, elem_type=tf.float32)
+        with tf.control_dependencies([top]):
+            below = raw.StackPop(handle=handle, elem_type=tf.float32)
+    tenon.session(graph).run([top, below])
