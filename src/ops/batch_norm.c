@@ -232,8 +232,24 @@ static void build_training(const Layout *layout, Value **results) {
   results[4] = variance;
 }
 
+// The arithmetic takes any rank, so what the shape rule could not check is checked at run time.
+static void require_image_rank(const Layout *layout) {
+  if (!layout->x || shape_has_rank(&layout->x->fact.shape)) {
+    return;
+  }
+  Value *rank = apply(layout, "Rank", layout->x, NULL);
+  Value *fits = apply(layout, "LogicalOr", apply(layout, "Equal", rank, integer(layout, 4)),
+                      apply(layout, "Equal", rank, integer(layout, 5)));
+  String text = {0};
+  string_assign_view(&text, text_from("x must have rank 4 or 5, but its rank is"));
+  Tensor message = tensor_borrow(DTYPE_STRING, &SHAPE_SCALAR, &text);
+  build_op(layout->builder, "Assert", VALUES(fits, build_constant(layout->builder, &message), rank),
+           NO_ATTRS);
+}
+
 static void decompose_forward(Builder *builder, Op *op) {
   Layout layout = layout_of(builder, op, FORWARD_X);
+  require_image_rank(&layout);
   Value *results[6];
   if (attrs_get(op->attrs, "is_training")->boolean) {
     build_training(&layout, results);
@@ -258,6 +274,7 @@ static Value *subtract_effect_of_statistics(const Layout *layout, Value *gradien
 static void decompose_gradient(Builder *builder, Op *op) {
   const Layout whole = layout_of(builder, op, GRADIENT_X);
   const Layout *layout = &whole;
+  require_image_rank(layout);
   Value *gradient = build_cast(builder, op_operand(op, GRADIENT_Y), DTYPE_FLOAT32);
   Value *centred = apply_per_channel(layout, "Sub", layout->x, per_channel(layout, GRADIENT_MEAN));
   Value *inverse = inverse_deviation(layout, per_channel(layout, GRADIENT_VARIANCE));

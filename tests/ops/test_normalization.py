@@ -98,3 +98,13 @@ def test_batch_norm_with_extreme_statistics(tenon):
 
     x = [[[[-1.0, 2.0, 100000.5], [3.0, -4.0, 99999.0]]]]
     tenon.check(normalize, x, [float("inf"), 2.0, 3.0], [1.0, float("inf"), 100000.0])
+
+
+def test_an_image_whose_rank_depends_on_data_is_checked(tenon, rng):
+    def function(x, mask, *statistics):
+        image = tf.reshape(x, tf.boolean_mask(tf.shape(x), tf.reshape(mask, [4])))
+        return batch_norm(is_training=False)(image, *statistics)
+
+    x = normal(rng, 1, 2, 2, 4)
+    tenon.check(function, x, np.array([True] * 4), *vectors(rng, 4))
+    tenon.check_refusal(function, x, np.array([False] + [True] * 3), *vectors(rng, 4))
