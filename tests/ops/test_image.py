@@ -188,6 +188,19 @@ def test_projective_transforms(tenon, rng, dtype):
     tenon.check(projected, images(rng, 3, dtype), transforms)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_fractional_pooling(tenon, rng, dtype):
+    def pooled(x):
+        return [
+            pool(x, [1, 1.5, 2.2, 1], pseudo_random=shifts, overlapping=overlaps, seed=3)
+            for pool in (tf.nn.fractional_max_pool, tf.nn.fractional_avg_pool)
+            for shifts in (False, True)
+            for overlaps in (False, True)
+        ]
+
+    tenon.check(pooled, rng.uniform(0, 99, (2, 17, 23, 3)).astype(dtype))
+
+
 @pytest.mark.parametrize("overlapping", [False, True])
 def test_gradients_of_fractional_pooling(tenon, rng, overlapping):
     def gradients(x, pooled, rows, columns):
