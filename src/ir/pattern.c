@@ -74,6 +74,7 @@ static bool guards_hold(const Builder *builder, const Pattern *pattern, const Bi
   return true;
 }
 
+// New ops are on the device of the one that they replace.
 static Value *build_term(Builder *builder, const Term *term, const Binding *bindings) {
   if (term->kind != TERM_OP) {
     return bindings[term->name].value;
@@ -82,12 +83,17 @@ static Value *build_term(Builder *builder, const Term *term, const Binding *bind
   for (int i = 0; i < term->operand_count; i++) {
     operands[i] = build_term(builder, term->operands[i], bindings);
   }
-  NamedAttr attribute = {.name = term->attribute};
+  NamedAttr attrs[2];
+  size_t count = 0;
   if (term->attribute) {
-    attribute.value = *bindings[term->attribute_value->name].attribute;
+    attrs[count++] = (NamedAttr){term->attribute, *bindings[term->attribute_value->name].attribute};
+  }
+  const NamedAttr *device = attrs_find_named(bindings[PATTERN_RESULT].value->op->attrs, "device");
+  if (device) {
+    attrs[count++] = *device;
   }
   return build(builder, term->record->name, (Values){operands, term->operand_count},
-               (Attrs){&attribute, term->attribute ? 1 : 0});
+               (Attrs){attrs, count});
 }
 
 static bool says_as_much(const Shape *shape, const Shape *other) {

@@ -178,6 +178,26 @@ def test_a_negated_equality_keeps_its_attribute(tenon):
     assert re.search(r"tf.NotEqual.*incompatible_shape_error = false", text)
 
 
+def test_a_new_op_keeps_the_device(tenon):
+    text = optimised(tenon, """Add(a, b, device='"/gpu"')""", FLOATS)
+    assert re.search(r'tf.AddV2.*device = "/gpu"', text)
+
+
+def test_a_conditional_stays_for_what_its_functions_may_do(tenon):
+    text = """
+    func.func @main(%a: tensor<i1>) {
+      "tf.If"(%a, %a) {then_branch = @check, else_branch = @check, is_stateless = false}
+          : (tensor<i1>, tensor<i1>) -> ()
+      return
+    }
+    func.func private @check(%a: tensor<i1>) {
+      "tf.Assert"(%a, %a) : (tensor<i1>, tensor<i1>) -> ()
+      return
+    }
+    """
+    assert '"tf.If"' in tenon.command("opt", "-", "--passes", "canonicalize", input=text).stdout
+
+
 def test_a_new_op_takes_over_a_refined_shape(tenon):
     text = optimised(tenon, "Log(Softmax(a)):2x3xf32", "*xf32")
     assert re.search(r"tf.LogSoftmax.*-> tensor<2x3xf32>", text)
