@@ -262,7 +262,7 @@ static const OpRecord records[] = {
         .infer = infer_crops,
         .prepare = prepare_crops,
         .run = run_crops,
-        .simplify = simplify_to_float32,
+        .decompose = decompose_to_float32,
     },
     {
         .name = "CropAndResizeGradImage",
@@ -272,7 +272,7 @@ static const OpRecord records[] = {
         .infer = infer_image_gradient,
         .prepare = prepare_image_gradient,
         .run = run_image_gradient,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
     {
         .name = "CropAndResizeGradBoxes",
@@ -282,7 +282,7 @@ static const OpRecord records[] = {
         .infer = infer_box_gradient,
         .prepare = prepare_box_gradient,
         .run = run_box_gradient,
-        .simplify = simplify_to_float32,
+        .decompose = decompose_to_float32,
     },
 };
 

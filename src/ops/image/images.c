@@ -27,7 +27,7 @@ Status infer_image_size(Inference *inference, int index, Shape *shape) {
   return check_size(inference, index, shape);
 }
 
-void simplify_to_float32(Builder *builder, Op *op) {
+void decompose_to_float32(Builder *builder, Op *op) {
   widen_op(builder, op, DTYPES_ALL, DTYPE_FLOAT32);
 }
 

@@ -10,8 +10,8 @@ Status infer_image_batch(const Inference *inference, int index, Shape *shape);
 // Sets the height and width of `shape` from an operand that holds the two. Both must be positive.
 Status infer_image_size(Inference *inference, int index, Shape *shape);
 
-// The `simplify` of an op that computes in float32 whatever its "T" is.
-void simplify_to_float32(Builder *builder, Op *op);
+// The `decompose` of an op that computes in float32 whatever its "T" is.
+void decompose_to_float32(Builder *builder, Op *op);
 
 // For its kernel, which can still meet other dtypes when it is called without the rewrite.
 Status require_float32(DType dtype);

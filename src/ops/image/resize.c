@@ -227,11 +227,11 @@ static Status run_nearest_gradient(KernelCall *call) {
   .name = (op), .inputs = "images: T; size: int32" more_inputs,                                    \
   .outputs = "resized_images: float32", .attributes = "T: {reals}; " attribute_specs,              \
   .variant = &(method), .infer = infer_resize, .prepare = prepare_resize, .run = run_resize,       \
-  .simplify = simplify_to_float32
+  .decompose = decompose_to_float32
 #define GRADIENT(op, method, input_specs, attribute_specs)                                         \
   .name = (op), .inputs = (input_specs), .outputs = "output: T", .attributes = (attribute_specs),  \
   .variant = &(method), .infer = infer_gradient, .prepare = prepare_gradient, .run = run_gradient, \
-  .simplify = simplify_by_widening
+  .decompose = decompose_by_widening
 
 static const OpRecord records[] = {
     {RESIZE("ResizeBilinear", bilinear, "", GRID)},
@@ -262,7 +262,7 @@ static const OpRecord records[] = {
         .infer = infer_nearest_gradient,
         .prepare = prepare_nearest_gradient,
         .run = run_nearest_gradient,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
 };
 

@@ -301,7 +301,7 @@ static Status run_combined(KernelCall *call) {
 
 #define SUPPRESSION(op)                                                                            \
   .name = (op), .traits = OP_MAKES_RESULTS, .infer = infer_suppression, .run = run_suppression,    \
-  .simplify = simplify_by_widening
+  .decompose = decompose_by_widening
 #define BOXES "boxes: T; scores: T; max_output_size: int32; "
 #define THRESHOLDS "iou_threshold: T_threshold; score_threshold: T_threshold"
 #define DTYPE "T: {float16, float32} = float32; "

@@ -194,7 +194,7 @@ static const OpRecord records[] = {
         .inputs = "input: T",
         .outputs = "q: T; r: T",
         .attributes = "full_matrices: bool = false; T: {float16, float32, float64, complexes}",
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
     {
         MATRIX_OP("Svd", infer_svd, solve_svd, .matrix_count = 1),

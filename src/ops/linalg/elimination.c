@@ -177,7 +177,7 @@ static const OpRecord records[] = {
         .inputs = "input: T",
         .outputs = "output: T",
         .attributes = "adjoint: bool = false; T: {float16, float32, float64, complexes}",
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
     {
         MATRIX_OP("MatrixSolve", infer_solve, solve_general, .matrix_count = 2),

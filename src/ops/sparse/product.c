@@ -94,7 +94,7 @@ static const OpRecord records[] = {
                       "adjoint_a: bool = false; adjoint_b: bool = false",
         .infer = infer_product,
         .run = run_product,
-        .simplify = simplify_by_widening,
+        .decompose = decompose_by_widening,
     },
 };
 

@@ -131,7 +131,7 @@ static Status run_softmax(KernelCall *call) {
   .inputs = "input_indices: int64; input_values: T; input_shape: int64; reduction_axes: int32",    \
   .attributes = "keep_dims: bool = false; T: {" dtypes "}", .traits = OP_MAKES_RESULTS,            \
   .variant = &(const Combination){combination}, .infer = infer_reduction, .run = run_reduction
-#define SUM REDUCTION(COMBINE_ADD, "numbers"), .simplify = simplify_by_widening
+#define SUM REDUCTION(COMBINE_ADD, "numbers"), .decompose = decompose_by_widening
 #define MAXIMUM REDUCTION(COMBINE_MAX, "reals")
 #define SPARSE_RESULT "output_indices: int64; output_values: T; output_shape: int64"
 
