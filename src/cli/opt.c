@@ -51,6 +51,16 @@ static Status transform(Job *job, Module *module) {
                            : module_print(module, &job->print_options, &job->output);
 }
 
+// Text gets all signatures unless one is named. A graph gets the default one, if there is one.
+static const char *chosen_signature(const Job *job, const TenonModel *model) {
+  const TenonSignature *signature = NULL;
+  if (job->arguments->signature || !job->writes_graph) {
+    return job->arguments->signature;
+  }
+  tenon_status_free(tenon_model_find_signature(model, NULL, &signature));
+  return signature ? signature->name : NULL;
+}
+
 static Status process_model(Job *job) {
   const Arguments *arguments = job->arguments;
   TenonModel *model = NULL;
@@ -58,7 +68,8 @@ static Status process_model(Job *job) {
   TRY(model_open(arguments->model_path, &arguments->model_options, &model));
   Status status = module_new(&module);
   if (!failed(status)) {
-    status = model_to_module(model->saved_model, model->session, arguments->signature, module);
+    status =
+        model_to_module(model->saved_model, model->session, chosen_signature(job, model), module);
   }
   status = failed(status) ? status : transform(job, module);
   module_free(module);

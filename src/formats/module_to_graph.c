@@ -260,9 +260,10 @@ static Status write_entries(Exporter *exporter, AttrList setup) {
     if (names.count == 0 || names.items->kind != ATTR_STRING) {
       continue;
     }
-    exporter->writer.prefix = entry_count == 1 ? ""
-                                               : arena_format(exporter->arena, "%.*s/",
-                                                              TEXT_ARGUMENTS(names.items->string));
+    exporter->writer.prefix =
+        entry_count == 1 || text_is(names.items->string, "serving_default")
+            ? ""
+            : arena_format(exporter->arena, "%.*s/", TEXT_ARGUMENTS(names.items->string));
     TRY(arena_status(exporter->arena));
     TRY(write_entry(exporter, op, names));
   }

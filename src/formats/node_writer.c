@@ -184,7 +184,7 @@ static Status write_dead(NodeWriter *writer, const Op *op, const char *name) {
 }
 
 static Status write_op(NodeWriter *writer, const Op *op) {
-  bool is_dead = strcmp(op->name, "tenon.dead") == 0 && op->result_count == 1;
+  bool is_dead = op_is(op, "tenon.dead");
   if (!is_dead && (!op_is_tf(op) || (!op->record && op->region_count > 0))) {
     return status_unimplemented("has no place in a TensorFlow graph");
   }

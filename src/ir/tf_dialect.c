@@ -6,6 +6,9 @@
 #include "base/vector.h"
 #include "ir/signature.h"
 
+// TensorFlow's parser takes any op of its own dialect, and none of Tenon's.
+#define DEAD_VALUE "_TenonDead"
+
 typedef struct Binder {
   Op *op;
   const Signature *signature;
@@ -56,6 +59,9 @@ static bool is_handle_cast(const Op *op) {
 }
 
 static const OpRecord *find_record(const Op *op) {
+  if (op->name[0] == '_' && strcmp(op->name, DEAD_VALUE) == 0) {
+    return record_find("tenon.dead");
+  }
   if (op_is_tf(op)) {
     return record_find(strcmp(op->name, "Cast") == 0 && is_handle_cast(op) ? "Identity" : op->name);
   }
@@ -293,6 +299,9 @@ static const char *without_stateless(const char *name) {
 
 const char *op_written_name(const Op *op, bool *is_tf) {
   *is_tf = !op->source && !strchr(op->name, '.');
+  if (op_is(op, "tenon.dead")) {
+    return "tf." DEAD_VALUE;
+  }
   return op->source ? op->source->name : without_stateless(op->name);
 }
 

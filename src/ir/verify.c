@@ -197,7 +197,8 @@ static Status verify_alone(Verifier *verifier, Op *op, const Op *owner) {
     TRY(check_functions_exist(verifier, op));
   }
   TRY(op->record->verify ? op->record->verify(op) : OK);
-  return check_rule(verifier, op);
+  // A placeholder's rule always refuses, since a run never sees one that was fed.
+  return op_is(op, "Placeholder") || op_is(op, "PlaceholderV2") ? OK : check_rule(verifier, op);
 }
 
 static Status verify_op(Verifier *verifier, Op *op, const Op *owner) {

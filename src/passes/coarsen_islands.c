@@ -1,7 +1,8 @@
 // Merges the islands of a tf_executor.graph.
 //
-// An island that waits for nothing but one other is alive just when that one is, and can run at its
-// end. Where a graph has only islands, nothing is ever dead, and all that are needed become one.
+// An island that reads nothing but one other is alive just when that one is, and can run at its
+// end. One with a control stays apart, as TensorFlow would lose the edge when it splits islands up
+// again. Where a graph has only islands, nothing is ever dead, and all that are needed become one.
 #include "ir/executor_dialect.h"
 #include "passes/module_passes.h"
 
@@ -55,7 +56,9 @@ static Status form_groups(Coarsener *coarsener, const Region *body) {
     }
     Group *group =
         has_only_islands && coarsener->groups.count > 0 ? *coarsener->groups.items : NULL;
-    if ((!has_only_islands && !find_sole_input(body, op, &group)) || !group) {
+    bool follows =
+        has_only_islands || (op->operand_count == 0 && find_sole_input(body, op, &group));
+    if (!follows || !group) {
       group = arena_new(&coarsener->arena, Group);
       vector_push(&coarsener->arena, &coarsener->groups, group);
     }

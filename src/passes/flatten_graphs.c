@@ -36,36 +36,80 @@ static Op *build_like(Flattener *flattener, const char *name, Values operands, A
   return op;
 }
 
+typedef Vector(Op *) Ops;
+
+static Op *build_awaiting(Builder *builder, Ops awaited) {
+  Op *op = build_op(builder, "NoOp", NO_VALUES, NO_ATTRS);
+  if (op) {
+    op->awaited = awaited.items;
+    op->awaited_count = (int)awaited.count;
+  }
+  return op;
+}
+
+// An op that is alive just when all that an island reads and waits for is.
+static Op *build_gate(Flattener *flattener, const Op *island) {
+  Builder *builder = &flattener->builder;
+  Op *controls = build_awaiting(builder, (Ops){0});
+  await_controls(flattener, controls, island);
+  Ops awaited = {0};
+  if (island->operand_count > 0) {
+    vector_push(builder_arena(builder), &awaited, controls);
+  }
+  FOR_EACH_OP (op, island->regions[0]) {
+    for (int i = 0; i < op->operand_count; i++) {
+      Value *value = op_operand(op, i);
+      if (value->op && value->op->parent != op->parent && value->fact.dtype != DTYPE_INVALID) {
+        vector_push(builder_arena(builder), &awaited,
+                    build_like(flattener, "Identity", VALUES(value), NO_ATTRS, value, 1));
+      }
+    }
+  }
+  return build_awaiting(builder, awaited);
+}
+
+static bool wraps_one_op(const Region *body) {
+  bool wraps = body->first->next == body->last;
+  for (int i = 0; wraps && i < body->last->operand_count; i++) {
+    wraps = op_operand(body->last, i)->op == body->first;
+  }
+  return wraps;
+}
+
 static void flatten_island(Flattener *flattener, Op *island) {
   Builder *builder = &flattener->builder;
   Region *body = island->regions[0];
-  Vector(Op *) moved = {0};
-  while (body->first != body->last) {
+  Op **gate = NULL;
+  if (flattener->has_dataflow && wraps_one_op(body)) {
     await_controls(flattener, body->first, island);
-    vector_push(builder_arena(builder), &moved, body->first);
+    island->note.pointer = body->first;
+  } else if (flattener->has_dataflow) {
+    island->note.pointer = build_gate(flattener, island);
+    gate = arena_copy(builder_arena(builder), &island->note.pointer, 1, sizeof(Op *));
+  }
+  // A value that only passes through is dead whenever the island is.
+  for (int i = 0; gate && i < body->last->operand_count; i++) {
+    Value *value = op_operand(body->last, i);
+    Op *identity = build_like(flattener, "Identity", VALUES(value), NO_ATTRS, value, 1);
+    if (identity) {
+      region_insert(body, body->last, identity);
+      op_set_operand(body->last, i, identity->results);
+    }
+  }
+  Ops gated = {0};
+  while (body->first != body->last) {
+    if (gate && vector_push(builder_arena(builder), &gated, body->first)) {
+      body->first->awaited = gate;
+      body->first->awaited_count = 1;
+    }
     region_insert(builder->region, builder->before, body->first);
   }
+  if (gated.count > 0) {
+    island->note.pointer = build_awaiting(builder, gated);
+  }
   for (int i = 0; i < body->last->operand_count; i++) {
-    Value *value = op_operand(body->last, i);
-    // A value that only passes through is dead whenever the island is.
-    if (flattener->has_dataflow && (moved.count != 1 || value->op != moved.items[0]) &&
-        island->operand_count > 0) {
-      Op *identity = build_like(flattener, "Identity", VALUES(value), NO_ATTRS, value, 1);
-      await_controls(flattener, identity, island);
-      value = identity ? identity->results : value;
-    }
-    value_replace_uses(&island->results[i], value);
+    value_replace_uses(&island->results[i], op_operand(body->last, i));
   }
-  Op *control = moved.count == 1 ? moved.items[0] : NULL;
-  if (!control && flattener->has_dataflow) {
-    control = build_op(builder, "NoOp", NO_VALUES, NO_ATTRS);
-    await_controls(flattener, control, island);
-    if (control && moved.count > 0) {
-      control->awaited = moved.items;
-      control->awaited_count = (int)moved.count;
-    }
-  }
-  island->note.pointer = control;
 }
 
 // Takes the outputs off one by one. The last is for any other index.

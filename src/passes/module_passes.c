@@ -61,6 +61,12 @@ static void settle_call(Module *module, Op *call) {
   call->source = agrees ? call->source : NULL;
 }
 
+// The type of a new variable or list must say what it holds, which a fresh copy does not know.
+static bool lacks_subtype(const Op *op) {
+  return op->record && !op->is_verified && op->region_count == 0 && op->result_count == 1 &&
+         !op->results->type && dtype_in(op->results->fact.dtype, DTYPES_HANDLE);
+}
+
 static void settle_region(Builder *builder, Region *region) {
   FOR_EACH_OP (op, region) {
     for (int i = 0; i < op->region_count; i++) {
@@ -71,6 +77,8 @@ static void settle_region(Builder *builder, Region *region) {
     } else if (op->record && (op->record->traits & OP_IS_CALL) && op->source &&
                strcmp(op->source->name, "func.call") == 0) {
       settle_call(region->module, op);
+    } else if (lacks_subtype(op)) {
+      op_infer(op);
     } else if (op_is(op, "tenon.dead")) {
       fact_forget(&op->results[0].fact);
     }
