@@ -85,7 +85,10 @@ static Arithmetic arithmetic_of(const Absorber *absorber, const Op *user) {
   bool is_first = op_operand(user, 0) == absorber->end;
   if (op_is(user, "BiasAdd")) {
     bool channels_last = text_is(attrs_get(user->attrs, "data_format")->string, "NHWC");
-    return is_first && channels_last ? ADD : NOT_ARITHMETIC;
+    // A bias is not broadcast, so the op must stay to check a width that is not known yet.
+    const Shape *shape = &absorber->end->fact.shape;
+    bool is_checked = shape->rank > 0 && dim_is_known(shape->dims[shape->rank - 1]);
+    return is_first && channels_last && is_checked ? ADD : NOT_ARITHMETIC;
   }
   if (op_is(user, "Sub")) {
     return is_first ? SUBTRACT : SUBTRACT_FROM;

@@ -75,6 +75,16 @@ def test_epilogues_leave_what_they_cannot_express(tenon, rng, tail):
     tenon.check(lambda x: tail(x @ weights, constant), x, rtol=1e-4)
 
 
+def test_a_bias_of_the_wrong_width_is_refused_after_a_product(tenon, rng):
+    weights = floats(rng, 7, 6)
+
+    def function(x, width):
+        return tf.nn.bias_add(tf.reshape(x @ weights, [-1, width]), [1.0])
+
+    tenon.check(function, floats(rng, 4, 7), np.int32(1), atol=1e-5)
+    tenon.check_refusal(function, floats(rng, 4, 7), np.int32(3))
+
+
 @pytest.mark.parametrize("rows", [(1, 4), (4, 1), (4, 4)])
 def test_a_residual_may_be_broadcast_or_come_later(tenon, rng, rows):
     weights = floats(rng, 6, 6)
