@@ -124,9 +124,13 @@ void variable_end_update(Variable *variable) {
 bool variable_snapshot(Variable *variable, DType dtype, VariableSnapshots *snapshots,
                        Tensor *value) {
   pthread_mutex_lock(&variable->lock);
-  bool taken = variable->value.buffer && variable->value.dtype == dtype && !variable->is_volatile &&
-               vector_push(snapshots->arena, &snapshots->taken,
-                           (VariableSnapshot){variable, variable->version});
+  VariableSnapshot snapshot = {variable, variable->version};
+  bool taken = false;
+  if (!variable->value.buffer || variable->is_volatile) {
+    vector_push(snapshots->arena, &snapshots->postponed, snapshot);
+  } else if (variable->value.dtype == dtype) {
+    taken = vector_push(snapshots->arena, &snapshots->taken, snapshot);
+  }
   if (taken) {
     variable->has_snapshot = true;
     *value = tensor_share(&variable->value);
@@ -147,4 +151,20 @@ bool variable_snapshots_are_current(const VariableSnapshots *snapshots, bool mar
     pthread_mutex_unlock(&variable->lock);
   }
   return all_current;
+}
+
+bool variable_snapshots_have_settled(VariableSnapshots *snapshots) {
+  bool any_settled = false;
+  for (size_t i = 0; i < snapshots->postponed.count; i++) {
+    VariableSnapshot *snapshot = &snapshots->postponed.items[i];
+    Variable *variable = snapshot->variable;
+    pthread_mutex_lock(&variable->lock);
+    if (variable->value.buffer && variable->version == snapshot->version) {
+      any_settled = true;
+      variable->is_volatile = false;
+    }
+    snapshot->version = variable->version;
+    pthread_mutex_unlock(&variable->lock);
+  }
+  return any_settled;
 }

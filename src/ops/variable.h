@@ -67,6 +67,7 @@ typedef struct VariableSnapshot {
 typedef struct VariableSnapshots {
   Arena *arena;
   Vector(VariableSnapshot) taken;
+  Vector(VariableSnapshot) postponed; // Of variables that were volatile or had no value yet.
 } VariableSnapshots;
 
 // Shares the present value and notes its version. Gives false if the variable has no value of this
@@ -76,3 +77,7 @@ bool variable_snapshot(Variable *variable, DType dtype, VariableSnapshots *snaps
 
 // Whether no variable has changed since its snapshot. Can mark those that have as volatile.
 bool variable_snapshots_are_current(const VariableSnapshots *snapshots, bool mark_volatile);
+
+// Whether a postponed variable has kept one value since the last look, and so is worth compiling in
+// after all. It is then no longer volatile.
+bool variable_snapshots_have_settled(VariableSnapshots *snapshots);

@@ -7,9 +7,11 @@
 #include "passes/passes.h"
 
 // Compiling takes as long as a few runs of a large model, or some hundreds of a small one. If a
-// change outdates a program sooner than this, the variable is not compiled in again.
+// change outdates a program sooner than this, the variable is not compiled in again until it has
+// settled. That wait has to repay two compilations, since the next change may come at once.
 enum {
-  RUNS_THAT_REPAY_COMPILING = 100
+  RUNS_THAT_REPAY_COMPILING = 100,
+  RUNS_TO_SETTLE = 2 * RUNS_THAT_REPAY_COMPILING,
 };
 
 static void program_destroy(Object *object) {
@@ -100,5 +102,9 @@ bool program_is_current(Program *program, const Resources *resources) {
     return false;
   }
   program->changes_seen = changes;
-  return true;
+  if (program->run_count - program->reviewed_at < RUNS_TO_SETTLE) {
+    return true;
+  }
+  program->reviewed_at = program->run_count;
+  return !variable_snapshots_have_settled(&program->snapshots);
 }

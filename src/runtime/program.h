@@ -15,6 +15,7 @@ typedef struct Program {
   unsigned long changes_seen; // The session's count of them when the snapshots were last current.
   FallbackUse fallback;
   uint64_t run_count;
+  uint64_t reviewed_at; // The run count at the last look at the variables that were left out.
 } Program;
 
 // `feeds` gives the shapes to expect, where they differ from those that the graph declares, or is
@@ -25,6 +26,6 @@ Status program_compile(Graph *graph, const GraphRequest *request, const Tensor *
 // Whether the program was compiled for feeds like these.
 bool program_accepts(const Program *program, const Tensor *const *feeds);
 
-// Whether the variables that were compiled in still have those values, and the resources are still
-// on the same side of the fallback. One caller at a time.
+// Whether the variables that were compiled in still have those values, no other has become worth
+// compiling in, and the resources are still on the same side of the fallback. One caller at a time.
 bool program_is_current(Program *program, const Resources *resources);

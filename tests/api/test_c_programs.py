@@ -4,7 +4,14 @@ import pytest
 
 from harness.build import run_program
 
-PROGRAMS = ["tf_values", "tf_graphs", "tf_sessions", "tenon_models", "tenon_models_static"]
+PROGRAMS = [
+    "tf_values",
+    "tf_graphs",
+    "tf_sessions",
+    "tenon_models",
+    "tenon_models_static",
+    "tenon_variables",
+]
 
 
 @pytest.mark.parametrize("program", PROGRAMS)

@@ -15,6 +15,7 @@ ECHOED_DTYPES = [
 ]
 HOSTILE_KEYS = ["../escaped", "/absolute", "a/b", "a%2Fb", "..", "red\x1b[31m\n"]
 WIDE_COUNT = 40
+CHANGING_WIDTH = 128
 
 
 def signature(inputs, outputs):
@@ -93,14 +94,28 @@ def write_half_plus_two(folder):
     tf.saved_model.save(module, str(folder), serve)
 
 
+def write_changing(folder):
+    """A product that is worth several threads, whose weights another signature replaces."""
+    module = tf.Module()
+    module.weights = tf.Variable(tf.eye(CHANGING_WIDTH))
+    read = tf.function(lambda x: {"y": x @ module.weights})
+    write = tf.function(lambda scale: {"y": module.weights.assign(scale * tf.eye(CHANGING_WIDTH))})
+    signatures = {
+        "read": read.get_concrete_function(tf.TensorSpec([None, CHANGING_WIDTH], name="x")),
+        "write": write.get_concrete_function(tf.TensorSpec([], name="scale")),
+    }
+    tf.saved_model.save(module, str(folder), signatures)
+
+
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
-    """A folder with "assorted", "lacking", "frozen.pb" and "model"."""
+    """A folder with "assorted", "lacking", "changing", "frozen.pb" and "model"."""
     folder = tmp_path_factory.getbasetemp() / "sample_models"
     if not folder.exists():
         write_assorted(folder / "assorted")
         shutil.copytree(folder / "assorted", folder / "lacking")
         rename_op(folder / "lacking", "lacking", "Imaginary")
+        write_changing(folder / "changing")
         write_frozen(folder / "frozen.pb")
         write_half_plus_two(folder / "model")
     return folder
