@@ -1,10 +1,13 @@
 // The rows of a profile.
 #include "runtime/profile.h"
 
+#include <string.h>
+
 ProfileRow *profile_row(Profile *profile, const void *step, const char *op_name,
                         const char *node_name) {
   ProfileRow *row = map_find(&profile->rows_by_step, (Text){(const char *)&step, sizeof step});
-  if (row) {
+  // A program that was compiled again may have another step at the address of an old one.
+  if (row && strcmp(row->op_name, op_name) == 0 && strcmp(row->node_name, node_name) == 0) {
     return row;
   }
   Arena *arena = &profile->arena;
