@@ -166,6 +166,8 @@ static Status find_missing_ops(EntryPoint *entry_point, Arena *arena) {
   TRY(entry_point_callable(entry_point, &callable));
   const char *const *names = NULL;
   size_t count = 0;
+  // An earlier call that ran out of memory must not fail this one.
+  arena->exhausted = false;
   TRY(callable_missing_ops(callable, arena, &names, &count));
   const char **terminated = arena_new_array(arena, const char *, count + 1);
   TRY(arena_status(arena));
