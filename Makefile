@@ -3,7 +3,7 @@
 #   make            build/tenon, build/libtenon.so and build/libtenon.a
 #   make demo       runs a small model
 #   make test       the tests, under AddressSanitizer and UndefinedBehaviorSanitizer
-#   make test-full  also the slow tests, the optimised build and a Clang build
+#   make test-full  also the slow tests, the optimised build, a Clang build and ThreadSanitizer
 #   make lint       formats, static analysis, types and the order of folders
 #   make docs       writes docs/ops.md from the op records
 #   make conformance  the outside cases in ../shared, if that folder is there
@@ -48,6 +48,9 @@ test-full: test packages-test-full
 	TENON_BUILD_DIR=build/optimised $(PYTEST) -m "slow or not slow" $(TESTS)
 	$(call build,build/clang,$(SANITIZE_OPTIONS) -DCMAKE_C_COMPILER=clang)
 	TENON_BUILD_DIR=build/clang $(PYTEST) $(TESTS)
+	$(call build,build/threads,$(TEST_OPTIONS) -DTENON_SANITIZE=thread)
+	TENON_BUILD_DIR=build/threads $(PYTEST) tests/api/test_c_programs.py tests/unit -k \
+	  "tenon_models or tenon_variables or thread"
 
 # clang-tidy needs a build, for its flags and its generated headers.
 lint: packages-lint sanitized $(ENVIRONMENT)

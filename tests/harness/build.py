@@ -17,6 +17,7 @@ def environment(**overrides):
     on_fault = f"exitcode={SANITIZER_STATUS}"
     defaults = {
         "ASAN_OPTIONS": f"{on_fault}:allocator_may_return_null=1:quarantine_size_mb=32",
+        "TSAN_OPTIONS": on_fault,
         "UBSAN_OPTIONS": f"{on_fault}:print_stacktrace=1",
     }
     no_fallback = {"TENON_FALLBACK": "off", "TENON_FALLBACK_FORCE": "", "TENON_FALLBACK_ALLOW": ""}
