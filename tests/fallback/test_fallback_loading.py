@@ -80,12 +80,13 @@ def test_a_host_for_which_tenon_stands_in(folder, tmp_path):
     }
     done = run_program("tests/fallback_host", cwd=folder, env=NOWHERE | variables)
     assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stderr == "[  PASSED  ] 4 test(s).\n"
 
 
 def test_auto_looks_in_the_loaders_path_past_tenon_itself(folder, tmp_path):
     (tmp_path / "libtensorflow.so.2").symlink_to(WHEEL_LIBRARY)
     path = f"{STAND_IN.parent}:{tmp_path}"
-    assert_summed_in_silence(sum_with(folder, LD_LIBRARY_PATH=path, TF_CPP_MIN_LOG_LEVEL="3"))
+    assert_summed_in_silence(sum_with(folder, LD_LIBRARY_PATH=path))
 
 
 def test_auto_looks_beside_the_python_in_the_path(folder, tmp_path):
@@ -94,13 +95,13 @@ def test_auto_looks_beside_the_python_in_the_path(folder, tmp_path):
 
 
 def test_auto_never_looks_in_the_working_folder_or_the_models(folder, tmp_path):
+    if sum_with(folder).returncode == 0:
+        pytest.skip("TensorFlow is installed in one of the system's folders.")
     shutil.copytree(folder / "sum", tmp_path / "sum")
     for place in (tmp_path, tmp_path / "sum"):
         (place / "libtensorflow.so.2").write_text("not a library")
     python_environment(tmp_path)
     done = sum_with(tmp_path, LD_LIBRARY_PATH=".::sum", PATH="bin:./bin", VIRTUAL_ENV=".")
-    if done.returncode == 0:
-        pytest.skip("TensorFlow is installed in one of the system's folders.")
     assert "no kernel for ReduceDataset, TensorSliceDataset" in done.stderr
     assert "pip install tensorflow-cpu" in done.stderr
 

@@ -21,7 +21,10 @@ def recurrent_model(tmp_path_factory):
     return save_model(path, lambda x: model(x), tf.TensorSpec([None, 5], tf.int32), all=variables)
 
 
-@pytest.mark.parametrize("op", ["MatMul", "ReadVariableOp", "TensorListStack", "*While"])
+SLOW_CASES = [pytest.param(op, marks=pytest.mark.slow) for op in ("MatMul", "ReadVariableOp")]
+
+
+@pytest.mark.parametrize("op", ["TensorListStack", "*While", *SLOW_CASES])
 def test_a_model_is_still_right_with_an_op_forced(recurrent_model, op, rng):
     with tenon_with(TENON_FALLBACK_FORCE=op) as tenon:
         tenon.check_saved_model(recurrent_model, {"x": rng.integers(0, 9, (2, 5), np.int32)})
