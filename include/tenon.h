@@ -120,6 +120,9 @@ typedef struct TenonModelOptions {
   int tag_count;
   // By default TENON_NUM_THREADS, or else every processor that the process may use.
   int thread_count;
+  // Files of MLIR text whose "tfr.func"s define ops by simpler ones, for this model alone.
+  int op_file_count;
+  const char *const *op_files;
 } TenonModelOptions;
 
 // Loads a SavedModel folder or a frozen GraphDef. `options` may be NULL.

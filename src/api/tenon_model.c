@@ -55,9 +55,14 @@ static Status model_init(TenonModel *model, const char *path, const TenonModelOp
   if ((options.tags != NULL) != (options.tag_count > 0)) {
     return status_invalid("the options tags and tag_count must be set together");
   }
-  TRY(path_is_text_model(path)
-          ? text_model_open(path, &model->saved_model)
-          : saved_model_open(path, options.tags, options.tag_count, &model->saved_model));
+  if (options.op_file_count < 0 || (options.op_files != NULL) != (options.op_file_count > 0)) {
+    return status_invalid("the options op_files and op_file_count must be set together");
+  }
+  Composites *composites = &model->composites;
+  TRY(composites_add_files(composites, options.op_files, options.op_file_count));
+  TRY(path_is_text_model(path) ? text_model_open(path, composites, &model->saved_model)
+                               : saved_model_open(path, options.tags, options.tag_count, composites,
+                                                  &model->saved_model));
   const SavedModel *saved = model->saved_model;
   model->entry_points = arena_new_array(&model->arena, EntryPoint, saved->signature_count);
   TRY(arena_status(&model->arena));
@@ -104,6 +109,7 @@ void tenon_model_free(TenonModel *model) {
   if (model->saved_model) {
     saved_model_free(model->saved_model);
   }
+  arena_free(&model->composites.arena);
   pthread_mutex_destroy(&model->lock);
   arena_free(&model->arena);
   memory_free(model);

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "ir/composites.h"
 #include "runtime/session.h"
 #include "tenon.h"
 
@@ -36,6 +37,7 @@ typedef struct EntryPoint {
 } EntryPoint;
 
 struct TenonModel {
+  Composites composites;
   SavedModel *saved_model;
   Session *session;
   EntryPoint *entry_points;

@@ -30,6 +30,7 @@ static const Option options[] = {
      "require the errors that 'expected-error' comments name"},
     {OPTION_SIGNATURE, 's', "signature", "NAME", "which signature to use"},
     {OPTION_TAGS, 0, "tags", "TAG,...", "which meta graph to load (default: serve)"},
+    {OPTION_OPS, 0, "ops", "FILE", "define ops by the tfr.funcs in FILE; may be repeated"},
     {OPTION_THREADS, 't', "threads", "N", "how many threads to use (default: one a processor)"},
     {OPTION_OP_LIBRARY, 0, "op-library", "FILE", "load custom ops that were built for TensorFlow"},
     {OPTION_HELP, 'h', "help", NULL, "print this text"},
@@ -87,6 +88,11 @@ static Status apply(OptionFlag flag, const char *value, Arena *arena, Arguments 
     return value[0] ? OK : status_invalid("--output-dir needs the name of a folder");
   case OPTION_INPUT:
     vector_push(arena, &arguments->inputs, value);
+    break;
+  case OPTION_OPS:
+    vector_push(arena, &arguments->op_files, value);
+    arguments->model_options.op_files = arguments->op_files.items;
+    arguments->model_options.op_file_count = (int)arguments->op_files.count;
     break;
   case OPTION_SHAPE:
     vector_push(arena, &arguments->shapes, value);

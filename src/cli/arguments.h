@@ -22,6 +22,7 @@ typedef enum OptionFlag {
   OPTION_VERIFY_DIAGNOSTICS = 1 << 13,
   OPTION_OUTPUT = 1 << 14,
   OPTION_OP_LIBRARY = 1 << 15,
+  OPTION_OPS = 1 << 16,
 } OptionFlag;
 
 typedef Vector(const char *) Words;
@@ -31,6 +32,7 @@ typedef struct Arguments {
   TenonModelOptions model_options;
   const char *signature; // NULL unless given, like the folder.
   const char *output_folder;
+  Words op_files; // The model's options point at them.
   Words inputs;
   Words shapes;
   Words op_libraries;

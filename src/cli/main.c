@@ -16,7 +16,8 @@ typedef enum ExitCode {
 } ExitCode;
 
 enum {
-  COMMON_OPTIONS = OPTION_SIGNATURE | OPTION_TAGS | OPTION_THREADS | OPTION_OP_LIBRARY | OPTION_HELP
+  COMMON_OPTIONS =
+      OPTION_SIGNATURE | OPTION_TAGS | OPTION_OPS | OPTION_THREADS | OPTION_OP_LIBRARY | OPTION_HELP
 };
 
 typedef struct Command {
@@ -36,7 +37,7 @@ static const Command commands[] = {
     {"opt", "Verify a model or MLIR text ('-' for stdin), apply passes, and print the result.",
      OPTION_PASSES | OPTION_OUTPUT | OPTION_PRINT_AFTER_ALL | OPTION_PRINT_LOCATIONS |
          OPTION_SPLIT_INPUT_FILE | OPTION_VERIFY_DIAGNOSTICS | OPTION_SIGNATURE | OPTION_TAGS |
-         OPTION_HELP,
+         OPTION_OPS | OPTION_HELP,
      command_opt},
 };
 

@@ -21,6 +21,7 @@ typedef struct Job {
   PrintOptions print_options;
   bool writes_graph;
   TextBuilder output;
+  Composites composites;
 } Job;
 
 static Status print_after(const Job *job, Module *module, const char *pass) {
@@ -36,7 +37,8 @@ static Status print_after(const Job *job, Module *module, const char *pass) {
 
 static Status write_graph(Job *job, Module *module) {
   ModuleGraph graph = {0};
-  TRY(module_export(module, job->arguments->model_path, true, job->arena, job->arena, &graph));
+  TRY(module_export(module, job->arguments->model_path, &job->composites, true, job->arena,
+                    job->arena, &graph));
   text_append(&job->output, graph.graph_def);
   return OK;
 }
@@ -44,7 +46,7 @@ static Status write_graph(Job *job, Module *module) {
 static Status transform(Job *job, Module *module) {
   const Arguments *arguments = job->arguments;
   for (size_t i = 0; i < arguments->passes.count; i++) {
-    TRY(module_run_pass(module, arguments->passes.items[i]));
+    TRY(module_run_pass(module, arguments->passes.items[i], &job->composites));
     TRY(arguments->prints_after_all ? print_after(job, module, arguments->passes.items[i]) : OK);
   }
   return job->writes_graph ? write_graph(job, module)
@@ -122,6 +124,8 @@ static Status read_standard_input(Arena *arena, Text *source) {
 }
 
 static Status process(Job *job) {
+  const Words *op_files = &job->arguments->op_files;
+  TRY(composites_add_files(&job->composites, op_files->items, (int)op_files->count));
   const char *path = job->arguments->model_path;
   bool is_piped = strcmp(path, "-") == 0;
   if (!is_piped && !path_is_text_model(path)) {
@@ -148,6 +152,7 @@ Status command_opt(const Arguments *arguments, Arena *arena) {
     return status_invalid("a GraphDef holds one module, so it cannot go with --split-input-file");
   }
   Status status = process(&job);
+  arena_free(&job.composites.arena);
   status = status_first(status, arena_status(arena));
   Text output = {text_built(&job.output), job.output.size};
   if (arguments->output_path && strcmp(arguments->output_path, "-") != 0) {

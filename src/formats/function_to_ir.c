@@ -54,6 +54,14 @@ static Status find_output_start(const GraphNode *node, const Signature *signatur
   return status;
 }
 
+static Status find_composite_output(Function *function, const GraphNode *node, Text output,
+                                    int *start) {
+  NodeType type = {0};
+  Attrs attrs = NO_ATTRS;
+  TRY(node_describe(node, function->arena, &type, &attrs));
+  return composite_find_output(type.composite, attrs, output, start);
+}
+
 // Takes "argument" or "node:output:index".
 static Status find_port(void *context, Text name, GraphPort *port) {
   Function *function = context;
@@ -64,11 +72,12 @@ static Status find_port(void *context, Text name, GraphPort *port) {
   }
   NodeType type = {0};
   TRY(node_find_type(port->node, function->arena, &type));
-  if (!type.signature) {
+  if (!type.signature && !type.composite) {
     return number_output(function, name, port);
   }
   int start = 0;
-  TRY(find_output_start(port->node, type.signature, output, &start));
+  TRY(type.composite ? find_composite_output(function, port->node, output, &start)
+                     : find_output_start(port->node, type.signature, output, &start));
   port->index = (int)MIN((int64_t)start + port->index, INT_MAX);
   return OK;
 }

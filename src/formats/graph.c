@@ -30,6 +30,10 @@ void graph_release(Graph *graph) {
   object_release((Object *)graph);
 }
 
+const Composites *graph_composites(const Graph *graph) {
+  return graph->composites;
+}
+
 GraphNode *graph_find_node(const Graph *graph, Text name) {
   return map_find(&graph->nodes_by_name, name);
 }

@@ -5,6 +5,7 @@
 
 #include "tensor/attribute.h"
 
+typedef struct Composites Composites;
 typedef struct Graph Graph;
 typedef struct GraphNode GraphNode;
 
@@ -31,6 +32,9 @@ void graph_release(Graph *graph);
 // Adds the nodes and functions of a serialised GraphDef, all or none. The bytes are copied.
 // `prefix` may be NULL. An op that Tenon lacks is not an error here.
 Status graph_import(Graph *graph, Text graph_def, const char *prefix);
+
+// The ops that the user defined for this graph, or NULL.
+const Composites *graph_composites(const Graph *graph);
 
 // NULL if there is none.
 GraphNode *graph_find_node(const Graph *graph, Text name);

@@ -9,6 +9,9 @@ int graph_node_output_count(const GraphNode *node) {
   Status status = node_describe(node, &arena, &type, &attrs);
   int count = !failed(status) && type.signature ? arguments_width(type.signature->outputs, attrs)
                                                 : MAX(node->used_output_count, 1);
+  if (!failed(status) && type.composite) {
+    count = MAX(count, composite_output_count(type.composite, attrs));
+  }
   status_free(status);
   arena_free(&arena);
   return count;
@@ -96,6 +99,8 @@ static Status describe_port(GraphPort port, Arena *arena, PortType *port_type) {
   if (output) {
     port_type->dtype = argument_dtype(output, attrs, offset);
     port_type->is_reference = output->is_reference;
+  } else if (type.composite) {
+    port_type->dtype = composite_output_dtype(type.composite, attrs, port.index);
   }
   return find_declared_shape(port, attrs, arena, &port_type->shape);
 }

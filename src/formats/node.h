@@ -6,6 +6,7 @@
 #include "base/vector.h"
 #include "formats/attr_value.h"
 #include "formats/graph.h"
+#include "ir/composites.h"
 #include "ir/signature.h"
 
 // The fields of a NodeDef.
@@ -72,6 +73,7 @@ struct Graph {
   Definitions op_defs;  // Of the ops that SavedModels list.
   int producer_version; // The lowest of all imports.
   _Atomic(OpDefFinder *) find_op_def;
+  const Composites *composites; // Borrowed, and may be NULL.
 };
 
 // Like `graph_import`, but the bytes are borrowed from `storage`, which the graph takes over unless
@@ -123,6 +125,7 @@ typedef struct NodeType {
   bool is_function;
   Text op_def; // Empty if there is a record.
   const Signature *signature;
+  const Composite *composite; // Only where there is no signature, and then it tells of the outputs.
 } NodeType;
 
 Status node_find_type(const GraphNode *node, Arena *arena, NodeType *type);

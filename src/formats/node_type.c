@@ -47,6 +47,7 @@ Status node_find_type(const GraphNode *node, Arena *arena, NodeType *type) {
   type->is_function = function != NULL;
   type->op_def = function ? function_def_signature(*function) : find_op_def(node);
   if (!function && type->op_def.size == 0) {
+    type->composite = composites_find(node->graph->composites, node->op_name);
     return OK;
   }
   return op_def_to_signature(arena, type->op_def, &type->signature);

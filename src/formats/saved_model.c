@@ -148,9 +148,10 @@ Status saved_model_read(const char *folder, const char *const *tags, int tag_cou
 }
 
 Status saved_model_open(const char *path, const char *const *tags, int tag_count,
-                        SavedModel **model) {
+                        const Composites *composites, SavedModel **model) {
   Graph *graph = NULL;
   TRY(graph_new(&graph));
+  graph->composites = composites;
   Status status = load(load_path, path, tags, tag_count, graph, model);
   graph_release(graph);
   return status;

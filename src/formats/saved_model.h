@@ -50,8 +50,9 @@ Status saved_model_read(const char *folder, const char *const *tags, int tag_cou
 
 // Like `saved_model_read` into a new graph, but `path` may also be the folder's saved_model.pb, or
 // a frozen GraphDef. That gets one signature, "serving_default", from its placeholders to the
-// nodes that nothing consumes. Other kinds of model file are refused with advice.
+// nodes that nothing consumes. Other kinds of model file are refused with advice. `composites` must
+// outlive the graph.
 Status saved_model_open(const char *path, const char *const *tags, int tag_count,
-                        SavedModel **model);
+                        const Composites *composites, SavedModel **model);
 
 void saved_model_free(SavedModel *model);

@@ -6,6 +6,7 @@
 #include "ir/inference.h"
 #include "ir/symbols.h"
 #include "ir/tf_dialect.h"
+#include "ir/tfr_dialect.h"
 
 // Finding the line of each takes a walk through the text.
 enum {
@@ -203,6 +204,7 @@ static Status verify_alone(Verifier *verifier, Op *op, const Op *owner) {
 
 static Status verify_op(Verifier *verifier, Op *op, const Op *owner) {
   TRY(status_at_op(verify_alone(verifier, op, owner), op));
+  TRY(op_is_named(op, "tfr.func") ? tfr_verify_function(op) : OK);
   bool knew_symbols = verifier->knows_symbols;
   verifier->knows_symbols &= !op_is_named(op, "builtin.module");
   for (int i = 0; i < op->region_count; i++) {

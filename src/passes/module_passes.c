@@ -115,7 +115,9 @@ Status module_apply_pass(Module *module, const char *name, const PassContext *co
     Region *body = function_body(op);
     if (body && op_is_named(body->last, "func.return")) {
       Status status = apply_to_function(pass, body, context);
-      TRY(status_wrap(status, "function '%.*s'", TEXT_ARGUMENTS(symbol_name(op))));
+      bool has_position = failed(status) && status_is_diagnostic(status);
+      TRY(has_position ? status
+                       : status_wrap(status, "function '%.*s'", TEXT_ARGUMENTS(symbol_name(op))));
     }
   }
   TRY(pass->after ? pass->after(module, context) : OK);

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "ir/builder.h"
+#include "ir/composites.h"
 #include "ops/variable.h"
 
 typedef struct PassContext {
   const KernelHost *host;
   // Where to note the variables that were taken for constants; NULL to take none.
   VariableSnapshots *snapshots;
+  const Composites *composites; // May be NULL.
 } PassContext;
 
 // Turns TF1 dataflow into If and While. Inlining applies it to each function too.
@@ -19,6 +21,9 @@ Status pass_inline(Region *region, const PassContext *context);
 
 // Erases the ops that nothing depends on.
 Status pass_prune(Region *region, const PassContext *context);
+
+// Replaces the ops that the context's composites define by the ops that they stand for.
+Status pass_expand_composites(Region *region, const PassContext *context);
 
 // Makes the present values of the variables that the program never changes known to folding.
 Status pass_freeze_variables(Region *region, const PassContext *context);

@@ -16,6 +16,7 @@ Status passes_optimize(Region *region, const PassContext *context) {
       "functionalize",
       "inline",
       "prune",
+      "expand-composites",
       // This sees the ops whole, and brings each variable's handle to its readers, into loops too.
       "canonicalize",
       "freeze-variables",
@@ -39,6 +40,7 @@ Status passes_make_runnable(Region *region, const PassContext *context) {
       "inline",
       // An op that Tenon lacks is no error unless the run needs it.
       "prune",
+      "expand-composites",
       "decompose-only",
       "prune",
   };

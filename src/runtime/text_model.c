@@ -15,11 +15,13 @@ bool path_is_text_model(const char *path) {
   return text_ends_with(text_from(path), ".mlir") && path_kind(path) != PATH_FOLDER;
 }
 
-Status module_run_pass(Module *module, const char *name) {
+Status module_run_pass(Module *module, const char *name, const Composites *composites) {
   static const KernelServices no_services;
   static const KernelHost host = {.services = &no_services};
+  PassContext context = {.host = &host};
+  TRY(composites_of_module(module, composites, &context.composites));
   FloatMode mode = cpu_enter_kernel_float_mode();
-  Status status = module_apply_pass(module, name, &(PassContext){.host = &host});
+  Status status = module_apply_pass(module, name, &context);
   cpu_restore_float_mode(mode);
   return status;
 }
@@ -33,30 +35,33 @@ static bool has_globals(const Module *module) {
   return false;
 }
 
-Status module_export(Module *module, const char *path, bool freezes, Arena *storage, Arena *arena,
-                     ModuleGraph *graph) {
+Status module_export(Module *module, const char *path, const Composites *composites, bool freezes,
+                     Arena *storage, Arena *arena, ModuleGraph *graph) {
   static const char *const freezing[] = {"inline", "canonicalize", "freeze-variables",
                                          "canonicalize", "cse"};
   TRY(module_expose_ports(module));
-  TRY(module_run_pass(module, "functionalize"));
+  TRY(module_run_pass(module, "functionalize", composites));
+  TRY(module_run_pass(module, "expand-composites", composites));
   for (size_t i = 0; freezes && i < COUNT_OF(freezing) && has_globals(module); i++) {
-    TRY(module_run_pass(module, freezing[i]));
+    TRY(module_run_pass(module, freezing[i], composites));
   }
-  TRY(module_run_pass(module, "prune"));
+  TRY(module_run_pass(module, "prune", composites));
   const char *slash = strrchr(path, '/');
   Text folder = slash ? (Text){path, (size_t)(slash - path)} : text_from(".");
   return module_to_graph(module, folder, storage, arena, graph);
 }
 
 // The text and the module go before the graph is read, since each holds all the weights.
-static Status read_graph(const char *path, Arena *storage, Arena *arena, ModuleGraph *graph) {
+static Status read_graph(const char *path, const Composites *composites, Arena *storage,
+                         Arena *arena, ModuleGraph *graph) {
   Module *module = NULL;
   TRY(module_new(&module));
   Arena file = {0};
   Text source = {0};
   Status status = file_read(&file, path, &source);
   status = failed(status) ? status : module_parse(module, path, source, 0);
-  status = failed(status) ? status : module_export(module, path, false, storage, arena, graph);
+  status = failed(status) ? status
+                          : module_export(module, path, composites, false, storage, arena, graph);
   module_free(module);
   arena_free(&file);
   return status;
@@ -69,9 +74,10 @@ static Status find_ports(const Graph *graph, const SignatureTensor *tensors, int
   return OK;
 }
 
-static Status load(const char *path, Arena *storage, SavedModel *model) {
+static Status load(const char *path, const Composites *composites, Arena *storage,
+                   SavedModel *model) {
   ModuleGraph made = {0};
-  TRY(read_graph(path, storage, &model->arena, &made));
+  TRY(read_graph(path, composites, storage, &model->arena, &made));
   TRY(graph_new(&model->graph));
   TRY(graph_import_from(model->graph, storage, made.graph_def, text_from(""), NULL));
   for (int i = 0; i < made.signature_count; i++) {
@@ -85,13 +91,13 @@ static Status load(const char *path, Arena *storage, SavedModel *model) {
   return OK;
 }
 
-Status text_model_open(const char *path, SavedModel **model) {
+Status text_model_open(const char *path, const Composites *composites, SavedModel **model) {
   SavedModel *made = memory_new(SavedModel);
   if (!made) {
     return status_out_of_memory();
   }
   Arena storage = {0};
-  Status status = load(path, &storage, made);
+  Status status = load(path, composites, &storage, made);
   arena_free(&storage);
   if (failed(status)) {
     saved_model_free(made);

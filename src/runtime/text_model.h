@@ -8,15 +8,16 @@
 bool path_is_text_model(const char *path);
 
 // Like `saved_model_open`, for a file of MLIR text.
-Status text_model_open(const char *path, SavedModel **model);
+Status text_model_open(const char *path, const Composites *composites, SavedModel **model);
 
-// Applies one pass as `module_apply_pass` does, with what folding needs.
-Status module_run_pass(Module *module, const char *name);
+// Applies one pass as `module_apply_pass` does, with what folding needs. The module's own
+// composites count beside those given, which must outlive it.
+Status module_run_pass(Module *module, const char *name, const Composites *composites);
 
-// Lowers a verified module, which was read from `path`, to plain functions, and then to a graph.
-// With `freezes`, the variables that nothing changes become constants.
-Status module_export(Module *module, const char *path, bool freezes, Arena *storage, Arena *arena,
-                     ModuleGraph *graph);
+// Lowers a verified module, which was read from `path`, to plain functions without composite ops,
+// and then to a graph. With `freezes`, the variables that nothing changes become constants.
+Status module_export(Module *module, const char *path, const Composites *composites, bool freezes,
+                     Arena *storage, Arena *arena, ModuleGraph *graph);
 
 // Fills a new module, which must not outlive the model, with a function for each signature, or just
 // for the one of this name if that is not NULL. Variables become global tensors. It restores them

@@ -183,9 +183,27 @@ static void missing_ops_are_listed_and_stop_only_their_signature(void **state) {
   tenon_status_free(status);
 }
 
+static void composites_belong_to_the_model_that_names_them(void **state) {
+  TenonModelOptions options = {.size = sizeof options, .op_files = (const char *[]){"ops.mlir"}};
+  TenonModel *model = NULL;
+  fails(tenon_model_load("lacking", &options, &model), TENON_INVALID_ARGUMENT, "op_file_count");
+  options.op_file_count = 1;
+  succeeds(tenon_model_load("lacking", &options, &model));
+  TenonOutputs *outputs = NULL;
+  fails(tenon_model_run(*state, "lacking", &row_input, 1, &outputs), TENON_UNIMPLEMENTED,
+        "Imaginary");
+  succeeds(tenon_model_run(model, "lacking", &row_input, 1, &outputs));
+  tenon_model_free(model);
+  assert_memory_equal(tenon_outputs_find(outputs, "y")->data, ((float[]){1, 4, 9}), sizeof row);
+  tenon_outputs_free(outputs);
+}
+
 static void options_pick_tags_and_threads(void **state) {
   (void)state;
-  TenonModelOptions options = {sizeof options, (const char *[]){"gpu", "other"}, 2, 3};
+  TenonModelOptions options = {.size = sizeof options,
+                               .tags = (const char *[]){"gpu", "other"},
+                               .tag_count = 2,
+                               .thread_count = 3};
   TenonModel *model = NULL;
   succeeds(tenon_model_load("assorted", &options, &model));
   assert_string_equal(signature_named(model, NULL)->name, "only");
@@ -273,6 +291,7 @@ int main(void) {
       MODEL_TEST(misaligned_and_empty_inputs_work),
       MODEL_TEST(bad_inputs_are_named),
       MODEL_TEST(missing_ops_are_listed_and_stop_only_their_signature),
+      MODEL_TEST(composites_belong_to_the_model_that_names_them),
       cmocka_unit_test(options_pick_tags_and_threads),
       cmocka_unit_test(options_of_other_versions_are_understood),
       MODEL_TEST(a_profile_sums_its_runs),

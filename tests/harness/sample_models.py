@@ -13,6 +13,10 @@ ECHOED_DTYPES = [
     *("bool", "uint8", "int32", "int64", "uint64"),
     *("float16", "float32", "float64", "complex64", "string"),
 ]
+IMAGINARY_OP = """tfr.func @tf__imaginary(%x: !tfr.tensor) -> !tfr.tensor {
+  %y = tfr.call @tf__square(%x) : (!tfr.tensor) -> !tfr.tensor
+  tfr.return %y : !tfr.tensor
+}"""
 HOSTILE_KEYS = ["../escaped", "/absolute", "a/b", "a%2Fb", "..", "red\x1b[31m\n"]
 WIDE_COUNT = 40
 CHANGING_WIDTH = 128
@@ -109,13 +113,14 @@ def write_changing(folder):
 
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
-    """A folder with "assorted", "lacking", "changing", "frozen.pb" and "model"."""
+    """A folder with "assorted", "lacking", "changing", "frozen.pb", "model" and "ops.mlir"."""
     folder = tmp_path_factory.getbasetemp() / "sample_models"
     if not folder.exists():
         write_assorted(folder / "assorted")
         shutil.copytree(folder / "assorted", folder / "lacking")
         rename_op(folder / "lacking", "lacking", "Imaginary")
         write_changing(folder / "changing")
+        (folder / "ops.mlir").write_text(IMAGINARY_OP)
         write_frozen(folder / "frozen.pb")
         write_half_plus_two(folder / "model")
     return folder

@@ -16,6 +16,8 @@ typedef struct OpSyntax {
 // Each list ends with an entry that has no name.
 extern const OpSyntax builtin_syntaxes[];
 extern const OpSyntax executor_syntaxes[];
+extern const OpSyntax scf_syntaxes[];
+extern const OpSyntax tfr_syntaxes[];
 
 // NULL if the op has only the generic form.
 const OpSyntax *syntax_find(Text name);

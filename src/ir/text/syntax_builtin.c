@@ -290,10 +290,24 @@ const OpSyntax builtin_syntaxes[] = {
 };
 
 const OpSyntax *syntax_find(Text name) {
-  static const OpSyntax *const dialects[] = {executor_syntaxes, builtin_syntaxes};
+  static const OpSyntax *const dialects[] = {executor_syntaxes, builtin_syntaxes, tfr_syntaxes,
+                                             scf_syntaxes};
   static const char *const short_names[][2] = {
-      {"module", "builtin.module"}, {"func", "func.func"},          {"return", "func.return"},
-      {"call", "func.call"},        {"constant", "arith.constant"}, {"builtin.func", "func.func"},
+      {"module", "builtin.module"},
+      {"func", "func.func"},
+      {"return", "func.return"},
+      {"call", "func.call"},
+      {"constant", "arith.constant"},
+      {"builtin.func", "func.func"},
+      {"addi", "arith.addi"},
+      {"subi", "arith.subi"},
+      {"muli", "arith.muli"},
+      {"addf", "arith.addf"},
+      {"subf", "arith.subf"},
+      {"mulf", "arith.mulf"},
+      {"cmpi", "arith.cmpi"},
+      {"cmpf", "arith.cmpf"},
+      {"index_cast", "arith.index_cast"},
   };
   for (size_t i = 0; i < COUNT_OF(dialects); i++) {
     for (const OpSyntax *syntax = dialects[i]; syntax->name; syntax++) {

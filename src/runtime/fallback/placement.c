@@ -255,6 +255,9 @@ static Status place_ops(Placement *placement, Region *region) {
 
 Status placement_apply(Region *region, FallbackContext *context, const KernelHost *host) {
   TRY(inline_unforced(region));
+  // A composite has no record either, and it is its pieces that are placed.
+  PassContext passes = {.host = host, .composites = graph_composites(context->graph)};
+  TRY(pass_expand_composites(region, &passes));
   Placement placement = {.context = context, .host = host};
   Status status = find_groups(&placement, region);
   status = failed(status) ? status : place_ops(&placement, region);

@@ -4,6 +4,7 @@
 #include "ir/ir.h"
 #include "runtime/fallback/context.h"
 
-// Inlines the calls of a freshly imported region. Then takes the record from each op that the user
-// forces to fall back, and from each that shares a resource or a variant with an op that has none.
+// Inlines the calls of a freshly imported region, and expands its composites. Then takes the record
+// from each op that the user forces to fall back, and from each that shares a resource or a variant
+// with an op that has none.
 Status placement_apply(Region *region, FallbackContext *context, const KernelHost *host);
