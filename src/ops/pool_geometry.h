@@ -30,7 +30,6 @@ Status pool_geometry_prepare(KernelCall *call, const Shape *image);
 
 // Leaves the kernels only channels that come last, and no 16-bit floats.
 void pool_decompose(Builder *builder, Op *op);
-#define pool_simplify pool_decompose
 
 #define POOL_WINDOW "ksize: list(int) >= 4; strides: list(int) >= 4; "
 #define POOL_WINDOW_3D                                                                             \

@@ -14,7 +14,6 @@ static inline bool widen_to_float32(Builder *builder, Op *op) {
 
 // The whole `decompose` of an op whose kernel has no loops for float16 and bfloat16.
 void decompose_by_widening(Builder *builder, Op *op);
-#define simplify_by_widening decompose_by_widening
 
 // For such a kernel, which can still meet those dtypes when it is called without the rewrite.
 Status require_widened(DType dtype);
