@@ -13,13 +13,13 @@ enum {
   WIDTH_UNKNOWN = -1
 };
 
-static const AttrSpec *width_attr(const ArgumentSpec *argument) {
+const AttrSpec *argument_width_attr(const ArgumentSpec *argument) {
   bool has_dtype_list = argument->dtype_attr && argument->dtype_attr->is_list;
   return has_dtype_list ? argument->dtype_attr : argument->count_attr;
 }
 
 int argument_width(const ArgumentSpec *argument, Attrs attrs) {
-  const AttrSpec *spec = width_attr(argument);
+  const AttrSpec *spec = argument_width_attr(argument);
   if (!spec) {
     return 1;
   }

@@ -63,6 +63,9 @@ Status record_signature(const OpRecord *record, const Signature **signature);
 Status signature_complete(const Signature *signature, Arena *arena, const DType *operand_dtypes,
                           int operand_count, Attrs given, Attrs *complete);
 
+// The attribute that says how many values an argument stands for, or NULL if that is one.
+const AttrSpec *argument_width_attr(const ArgumentSpec *argument);
+
 // The functions below take complete attributes.
 
 // Whether Tenon runs the op on these dtypes. If not, gives the first that it lacks.

@@ -98,11 +98,20 @@ const Attr *function_port_attr(const Op *function, const char *list, int index, 
 Status function_copy_from_module(void *source, Module *module, const char *name, Region **body) {
   (void)source;
   Region *original = function_body(module_find_symbol(module, name));
-  if (!original) {
+  if (!original || !original->last || strcmp(original->last->name, "func.return") != 0) {
     return status_new(STATUS_NOT_FOUND, "the module does not define a function '%s'", name);
   }
   Builder builder = {.region = original};
   *body = build_region_copy(&builder, original);
   builder_check(&builder, OK);
   return builder.status;
+}
+
+const Op *region_find_open_op(const Region *region) {
+  for (const Op *op = region->module->top ? region->first : NULL; op; op = op->next) {
+    if (!op->record && op->region_count > 0) {
+      return op;
+    }
+  }
+  return NULL;
 }

@@ -43,3 +43,7 @@ const Attr *function_port_attr(const Op *function, const char *list, int index, 
 
 // A FunctionLoader that gives copies of the module's own functions.
 Status function_copy_from_module(void *source, Module *module, const char *name, Region **body);
+
+// The first op of a region whose own regions may use outer values, or NULL. Passes that reorder or
+// copy ops cannot see those uses.
+const Op *region_find_open_op(const Region *region);

@@ -72,11 +72,6 @@ static const OpRecord *find_record(const Op *op) {
   return is_call ? record_find("StatefulPartitionedCall") : NULL;
 }
 
-static const AttrSpec *width_spec(const ArgumentSpec *argument) {
-  bool has_dtype_list = argument->dtype_attr && argument->dtype_attr->is_list;
-  return has_dtype_list ? argument->dtype_attr : argument->count_attr;
-}
-
 static bool arguments_use(ArgumentSpecs arguments, const AttrSpec *spec) {
   for (size_t i = 0; i < arguments.count; i++) {
     if (arguments.items[i].dtype_attr == spec || arguments.items[i].count_attr == spec) {
@@ -128,7 +123,7 @@ static Attr dtypes_of(Arena *arena, const Value *values, int count) {
 
 // -1 unless the op was written with it.
 static int given_width(const Binder *binder, const ArgumentSpec *output) {
-  const AttrSpec *spec = width_spec(output);
+  const AttrSpec *spec = argument_width_attr(output);
   AttrKind kind = spec ? attrs_get(binder->op->attrs, spec->name)->kind : ATTR_NONE;
   bool is_given = !spec || kind == (spec->is_list ? ATTR_LIST : ATTR_INTEGER);
   return is_given ? argument_width(output, binder->op->attrs) : -1;
@@ -308,7 +303,7 @@ const char *op_written_name(const Op *op, bool *is_tf) {
 // Whether the numbers of values tell the widths, because one attribute decides them all.
 static bool has_one_width(ArgumentSpecs arguments, const AttrSpec *spec) {
   for (size_t i = 0; i < arguments.count; i++) {
-    const AttrSpec *other = width_spec(&arguments.items[i]);
+    const AttrSpec *other = argument_width_attr(&arguments.items[i]);
     if (other && other != spec) {
       return false;
     }
@@ -319,7 +314,7 @@ static bool has_one_width(ArgumentSpecs arguments, const AttrSpec *spec) {
 static bool types_show(ArgumentSpecs arguments, const AttrSpec *spec, Attrs attrs) {
   for (size_t i = 0; i < arguments.count; i++) {
     const ArgumentSpec *argument = &arguments.items[i];
-    if (width_spec(argument) == spec) {
+    if (argument_width_attr(argument) == spec) {
       return has_one_width(arguments, spec);
     }
     if (argument->dtype_attr == spec && argument_width(argument, attrs) > 0) {

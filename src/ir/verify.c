@@ -123,7 +123,7 @@ static Status verify_call(const Verifier *verifier, const Op *op) {
 }
 
 static Status verify_return(const Op *op, const Op *owner) {
-  if (!op_is_named(owner, "func.func") && !owner->record) {
+  if (!owner || (!op_is_named(owner, "func.func") && !owner->record)) {
     return status_invalid("expects parent op 'func.func'");
   }
   if (op->next || op->result_count > 0 || op->region_count > 0) {

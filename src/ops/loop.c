@@ -1,5 +1,6 @@
 // While and For: running a body for as long as a condition holds, or for each number of a range.
 #include "base/vector.h"
+#include "ir/symbols.h"
 #include "ops/control_flow.h"
 #include "ops/function_checks.h"
 
@@ -112,6 +113,9 @@ static Status find_live_values(const Op *loop, bool *is_live) {
 // Constants and handles move inside, where weights can be packed and variables frozen, and carried
 // values that nothing depends on are dropped.
 static void simplify_loop(Builder *builder, Op *op) {
+  if (region_find_open_op(op->regions[BODY])) {
+    return;
+  }
   for (int i = 0; i < op->result_count; i++) {
     if (is_invariant(op, i)) {
       value_replace_uses(&op->results[i], op_operand(op, i));

@@ -18,10 +18,22 @@ Status pass_infer_shapes(Region *region, const PassContext *context) {
   return OK;
 }
 
+static Status refuse_open_ops_in_dataflow(const Region *region) {
+  const Op *open = region_find_open_op(region);
+  for (const Op *op = open ? region->first : NULL; op; op = op->next) {
+    if (op->record && (op->record->traits & OP_IS_DATAFLOW)) {
+      return status_at_op(status_unimplemented("has regions, which Tenon cannot functionalize"),
+                          open);
+    }
+  }
+  return OK;
+}
+
 Status pass_lower_executor(Region *region, const PassContext *context) {
   TRY(pass_prune_graphs(region, context));
   TRY(pass_flatten_graphs(region, context));
   TRY(pass_read_references(region, context));
+  TRY(refuse_open_ops_in_dataflow(region));
   TRY(pass_functionalize(region, context));
   return pass_resource_variables(region, context);
 }

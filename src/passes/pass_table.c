@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "ir/symbols.h"
 #include "ir/verify.h"
 #include "passes/module_passes.h"
 
@@ -61,6 +62,9 @@ Status pass_find(const char *name, const NamedPass **pass) {
 }
 
 static Status apply(const NamedPass *pass, Region *region, const PassContext *context) {
+  if (pass->reach == TO_CLOSED_REGIONS && region_find_open_op(region)) {
+    return OK;
+  }
   TRY(pass->pass(region, context));
   if (pass->reach == ENTERS_BY_ITSELF) {
     return OK;

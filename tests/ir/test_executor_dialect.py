@@ -224,3 +224,11 @@ def test_coarsening_keeps_dead_branches_dead(tenon, tmp_path, taken):
     assert coarse.count("tf_executor.island") == 3
     theirs = mlir.run_pass_pipeline(coarse, "func.func(tf-executor-island-coarsening)")
     assert_outputs(run_text(tenon, tmp_path, theirs, inputs), got)
+
+
+def test_unknown_regions_amid_dataflow_are_refused(tenon):
+    body = """%s:3 = tf_executor.Switch %a, %p : !t
+      %r:2 = tf_executor.island wraps "other.scope"() ({ "other.give"(%s#0) : (!t) -> () })
+        : () -> !t"""
+    done = tenon.command("opt", "-p", "functionalize", input=graph(body, "%r#0 : !t"))
+    assert "'other.scope' op has regions" in done.stderr

@@ -5,11 +5,14 @@ import pytest
 import tensorflow as tf
 from mlir_tools import check_printed, check_round_trip, mlir, opt, tensorflow_accepts
 
-ELEMENTS = "f16 bf16 f32 f64 i1 i8 i16 i32 i64 ui8 ui16 ui32 ui64 complex<f32> complex<f64>".split()
+ELEMENTS = [
+    *("f16", "bf16", "f32", "f64", "complex<f32>", "complex<f64>"),
+    *("i1", "i8", "i16", "i32", "i64", "ui8", "ui16", "ui32", "ui64"),
+]
 TF_ELEMENTS = [
-    *"qint8 qint16 qint32 quint8 quint16 string resource variant".split(),
-    *"f32ref f64ref halfref bfloat16ref boolref int8ref int32ref uint64ref complex64ref".split(),
-    *"qint8ref stringref resourceref variantref".split(),
+    *("qint8", "qint16", "qint32", "quint8", "quint16", "string", "resource", "variant"),
+    *("f32ref", "f64ref", "halfref", "bfloat16ref", "boolref", "int8ref", "int32ref"),
+    *("uint64ref", "complex64ref", "qint8ref", "stringref", "resourceref", "variantref"),
     "resource<tensor<2x?xf32>>",
     "variant<tensor<*x!tf_type.variant<tensor<i32>>>, tensor<f32>>",
 ]
@@ -103,8 +106,8 @@ def test_aliases_locations_and_the_generic_form(tenon):
 
 
 def test_older_spellings_and_files_from_windows(tenon):
-    old = "\ufefffunc @f(%a: tensor<!tf.resource<tensor<!tf.string>>>, %c: !hex.chain) {\r\n return\r\n}"
-    printed = opt(tenon, old)
+    arguments = "%a: tensor<!tf.resource<tensor<!tf.string>>>, %c: !hex.chain"
+    printed = opt(tenon, f"\ufefffunc @f({arguments}) {{\r\n return\r\n}}")
     assert "func.func @f(%arg0: tensor<!tf_type.resource<tensor<!tf_type.string>>>" in printed
     assert "!tfrt.chain" in printed
 
@@ -115,13 +118,14 @@ def test_unknown_ops_keep_their_regions_through_passes(tenon):
       %1:2 = "other.loop"(%i) <{step = 2 : index}> ({
       ^bb0(%n: index):
         "other.yield"(%0, %n) : (tensor<2xf32>, index) -> ()
-      }, {}) {note = #other.thing<1, [2]>} : (tensor<2xi32>) -> (index, !other.thing<"a>", (2) -> 3>)""")
+      }, {}) {note = #other.thing<1, [2]>}
+        : (tensor<2xi32>) -> (index, !other.thing<"a>", (2) -> 3>)""")
     printed = opt(tenon, text)
     assert opt(tenon, printed) == printed
     assert '"other.loop"(%arg1) <{step = 2 : index}> ({' in printed
     assert "{note = #other.thing<1, [2]>}" in printed
     assert '!other.thing<"a>", (2) -> 3>' in printed
-    passes = "inline,shape-inference,canonicalize,cse,prune"
+    passes = "inline,shape-inference,canonicalize,cse,fuse,prune"
     assert opt(tenon, text, "--passes", passes) == printed
 
 

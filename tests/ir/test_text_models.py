@@ -1,5 +1,9 @@
 """Models as text: what TensorFlow prints runs, and what Tenon prints and writes is TensorFlow's."""
 
+import re
+import shlex
+import shutil
+
 import keras
 import numpy as np
 import pytest
@@ -17,6 +21,7 @@ from mlir_tools import (
 )
 
 from cases import Case, settle
+from harness import ROOT
 from zoo import MAKERS, encoder_block, make_case
 
 v1 = tf.compat.v1
@@ -147,3 +152,14 @@ def test_own_ops_are_readable_but_are_not_run_from_a_file(tenon, tmp_path, model
     (tmp_path / "lowered.mlir").write_text(text)
     done = tenon.command("run", tmp_path / "lowered.mlir")
     assert "'tenon.dense' op has no place in a TensorFlow graph" in done.stderr
+
+
+def test_the_manuals_examples_print_what_it_says(tenon, models, tmp_path):
+    shutil.copytree(models / "model", tmp_path / "model")
+    page = (ROOT / "docs/ir.md").read_text()
+    examples = re.findall(r"^\$ tenon (.*)\n((?:[^$`\n].*\n)*)", page, re.MULTILINE)
+    assert len(examples) == page.count("$ tenon") > 0
+    for words, printed in examples:
+        done = tenon.command(*shlex.split(words), cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        assert printed.replace("...\n", "") in done.stdout
