@@ -128,17 +128,21 @@ def choose_runners(options: argparse.Namespace) -> dict[str, Runner]:
     return runners
 
 
+def add_runner_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--drive", type=Path, default=BUILD / "bench/drive")
+    parser.add_argument("--tenon", type=Path, default=BUILD / "libtenon.so")
+    parser.add_argument("--tensorflow", help="its C library, if not this Python's tensorflow-cpu")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--seconds", type=float, default=1.0)
+    parser.add_argument("--rounds", type=int, default=3)
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path)
     parser.add_argument("names", nargs="*", help="only these cases")
-    parser.add_argument("--drive", type=Path, default=BUILD / "bench/drive")
-    parser.add_argument("--tenon", type=Path, default=BUILD / "libtenon.so")
-    parser.add_argument("--tensorflow", help="its C library, if not this Python's tensorflow-cpu")
+    add_runner_options(parser)
     parser.add_argument("--peers", nargs="*", default=[], choices=["onnxruntime", "openvino"])
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--seconds", type=float, default=1.0)
-    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--json", type=Path, help="write every figure here")
     return parser.parse_args()
 

@@ -60,6 +60,9 @@ double tensor_distance(const Library *tf, const TF_Tensor *got, const TF_Tensor 
   if (dtype == TF_FLOAT || dtype == TF_DOUBLE) {
     return real_distance(dtype, got_data, want_data, count);
   }
+  if (dtype == TF_COMPLEX64) {
+    return real_distance(TF_FLOAT, got_data, want_data, 2 * count);
+  }
   if (dtype == TF_STRING) {
     return same_strings(tf, got_data, want_data, count) ? 0 : 1;
   }
