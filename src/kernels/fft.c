@@ -85,6 +85,21 @@ Status fft_plan(Arena *arena, size_t length, FftPlan *plan) {
   return plan->padded_length == length ? OK : plan_chirp(arena, plan);
 }
 
+Status fft_plan_pairs(Arena *arena, size_t pair_count, FftPlan *plan) {
+  TRY(fft_plan(arena, pair_count, plan));
+  plan->pair_roots = new_planes(arena, pair_count / 2 + 1);
+  TRY(arena_status(arena));
+  for (size_t power = 0; 2 * power <= pair_count; power++) {
+    set_root(plan->pair_roots, power, power, 2 * pair_count);
+  }
+  return OK;
+}
+
+// Exchanging the parts before and after a transform makes it the inverse one, unscaled.
+static Planes planes_exchanged(Planes planes) {
+  return (Planes){planes.imaginary, planes.real};
+}
+
 static void multiply_lines(Planes data, size_t lines, Planes factors, size_t length) {
   for (size_t index = 0; index < length; index++) {
     double real = factors.real[index];
@@ -97,9 +112,7 @@ static void multiply_lines(Planes data, size_t lines, Planes factors, size_t len
   }
 }
 
-Planes fft_run(const FftPlan *plan, size_t lines, double *room) {
-  Planes data = fft_input(plan, lines, room);
-  Planes spare = fft_input(plan, lines, room + fft_room(plan, lines) / 2);
+static Planes transform(const FftPlan *plan, size_t lines, Planes data, Planes spare) {
   if (plan->padded_length == plan->length) {
     run_stages(plan, lines, &data, &spare);
     return data;
@@ -114,6 +127,41 @@ Planes fft_run(const FftPlan *plan, size_t lines, double *room) {
   run_stages(plan, lines, &data, &spare);
   data = planes_exchanged(data);
   multiply_lines(data, lines, plan->chirp, plan->length);
+  return data;
+}
+
+// The first and the last bin are real, and both come from element 0 of the pairs' transform.
+static void pairs_to_bins(const FftPlan *plan, size_t lines, Planes data) {
+  for (size_t line = 0, last = plan->length * lines; line < lines; line++, last++) {
+    data.real[last] = data.real[line] - data.imaginary[line];
+    data.real[line] += data.imaginary[line];
+    data.imaginary[line] = 0;
+    data.imaginary[last] = 0;
+  }
+  SIMD_SELECT(fft_kernels)->unmix(plan, false, lines, data);
+}
+
+static void bins_to_pairs(const FftPlan *plan, size_t lines, Planes data) {
+  for (size_t line = 0, last = plan->length * lines; line < lines; line++, last++) {
+    data.imaginary[line] = (data.real[line] - data.real[last]) / 2;
+    data.real[line] = (data.real[line] + data.real[last]) / 2;
+  }
+  SIMD_SELECT(fft_kernels)->unmix(plan, true, lines, data);
+}
+
+Planes fft_run(const FftPlan *plan, bool is_inverse, size_t lines, double *room) {
+  Planes data = fft_input(plan, lines, room);
+  Planes spare = fft_input(plan, lines, room + fft_room(plan, lines) / 2);
+  if (is_inverse) {
+    if (plan->pair_roots.real) {
+      bins_to_pairs(plan, lines, data);
+    }
+    return planes_exchanged(transform(plan, lines, planes_exchanged(data), spare));
+  }
+  data = transform(plan, lines, data, spare);
+  if (plan->pair_roots.real) {
+    pairs_to_bins(plan, lines, data);
+  }
   return data;
 }
 

@@ -37,6 +37,14 @@ static ALWAYS_INLINE Complex multiply(Complex a, Complex b) {
                    a.real * b.imaginary + a.imaginary * b.real};
 }
 
+static ALWAYS_INLINE Complex conjugate(Complex a) {
+  return (Complex){a.real, -a.imaginary};
+}
+
+static ALWAYS_INLINE Complex halve(Complex a) {
+  return (Complex){a.real / 2, a.imaginary / 2};
+}
+
 static ALWAYS_INLINE void split_in_four(FftStage stage, size_t width, Planes source,
                                         Planes target) {
   size_t quarter = stage.groups * width;
@@ -91,6 +99,8 @@ static ALWAYS_INLINE void split_by_sums(FftStage stage, size_t radix, Planes sou
 static void run_stage(const FftStage *stage, Planes source, Planes target) {
   if (stage->radix == 4 && stage->width == 1) {
     split_in_four(*stage, 1, source, target);
+  } else if (stage->radix == 4 && stage->width == FFT_MAX_LINES) {
+    split_in_four(*stage, FFT_MAX_LINES, source, target);
   } else if (stage->radix == 4) {
     split_in_four(*stage, stage->width, source, target);
   } else if (stage->radix == 2) {
@@ -104,4 +114,74 @@ static void run_stage(const FftStage *stage, Planes source, Planes target) {
   }
 }
 
-const FftKernels SIMD_NAME(fft_kernels) = {run_stage};
+// An element and its mirror image give the spectra of the even and of the odd samples, which one
+// more butterfly joins.
+static void unmix(const FftPlan *plan, bool is_inverse, size_t lines, Planes data) {
+  for (size_t index = 1; 2 * index <= plan->length; index++) {
+    Complex root = load(plan->pair_roots, index);
+    Complex factor = {root.imaginary, is_inverse ? root.real : -root.real};
+    size_t near = index * lines;
+    size_t far = (plan->length - index) * lines;
+    INDEPENDENT_ITERATIONS
+    for (size_t line = 0; line < lines; line++) {
+      Complex a = halve(load(data, near + line));
+      Complex b = halve(conjugate(load(data, far + line)));
+      Complex odd = multiply(subtract(a, b), factor);
+      store(data, near + line, add(add(a, b), odd));
+      store(data, far + line, conjugate(subtract(add(a, b), odd)));
+    }
+  }
+}
+
+// Each number moves whole, as one 64-bit lane.
+typedef uint64_t Numbers __attribute__((vector_size(SIMD_BYTES)));
+typedef uint32_t PartBits __attribute__((vector_size(SIMD_BYTES / 2)));
+typedef float Parts __attribute__((vector_size(SIMD_BYTES / 2)));
+
+static ALWAYS_INLINE void widen_low_parts(double *target, Numbers numbers) {
+  Parts parts = (Parts) __builtin_convertvector(numbers, PartBits);
+  Doubles wide = __builtin_convertvector(parts, Doubles);
+  memcpy(target, &wide, sizeof wide);
+}
+
+static ALWAYS_INLINE Numbers narrow_to_low_parts(const double *source, double scale) {
+  Doubles wide;
+  memcpy(&wide, source, sizeof wide);
+  Parts parts = __builtin_convertvector(wide * scale, Parts);
+  return __builtin_convertvector((PartBits)parts, Numbers);
+}
+
+static void load_floats(FloatLines lines, Planes target) {
+  for (size_t first = 0; first < FFT_MAX_LINES; first += DOUBLE_LANES) {
+    size_t starts[DOUBLE_LANES];
+    memcpy(starts, lines.starts + first, sizeof starts);
+    for (size_t index = 0; index < lines.count; index++) {
+      Numbers numbers = {0};
+      UNROLLED for (size_t lane = 0; lane < DOUBLE_LANES; lane++) {
+        uint64_t number;
+        memcpy(&number, lines.data + starts[lane] + index * lines.step, sizeof number);
+        numbers[lane] = number;
+      }
+      widen_low_parts(target.real + index * FFT_MAX_LINES + first, numbers);
+      widen_low_parts(target.imaginary + index * FFT_MAX_LINES + first, numbers >> 32);
+    }
+  }
+}
+
+static void store_floats(FloatLines lines, Planes source, double scale) {
+  for (size_t first = 0; first < FFT_MAX_LINES; first += DOUBLE_LANES) {
+    size_t starts[DOUBLE_LANES];
+    memcpy(starts, lines.starts + first, sizeof starts);
+    for (size_t index = 0; index < lines.count; index++) {
+      size_t at = index * FFT_MAX_LINES + first;
+      Numbers numbers = narrow_to_low_parts(source.real + at, scale) |
+                        narrow_to_low_parts(source.imaginary + at, scale) << 32;
+      UNROLLED for (size_t lane = 0; lane < DOUBLE_LANES; lane++) {
+        uint64_t number = numbers[lane];
+        memcpy(lines.data + starts[lane] + index * lines.step, &number, sizeof number);
+      }
+    }
+  }
+}
+
+const FftKernels SIMD_NAME(fft_kernels) = {load_floats, store_floats, run_stage, unmix};

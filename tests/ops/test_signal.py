@@ -96,3 +96,12 @@ def test_wav_files_with_other_chunks_and_damage(tenon, rng):
     changed = [file[:at] + b"\x07" + file[at + 1 :] for at in (0, 8, 16, 20, 22, 28, 32, 34, 36)]
     for damaged in [*changed, *[file[:size] for size in (0, 11, 30, 36, 40, 50)], file + file[36:]]:
         tenon.check_refusal(decode_wav, np.array(damaged, object))
+
+
+@pytest.mark.parametrize("length", [2, 6, 34, 64])
+def test_real_transforms_of_whole_blocks(tenon, rng, length):
+    def there_and_back(x):
+        spectra = tf.raw_ops.RFFT(input=x, fft_length=[length])
+        return spectra, tf.raw_ops.IRFFT(input=spectra, fft_length=[length])
+
+    tenon.check(there_and_back, rng.standard_normal((19, length + 1), np.float32))

@@ -16,15 +16,20 @@ typedef struct Transform {
   bool is_real; // The signal is real, and only half of its spectrum is stored.
 } Transform;
 
-// A pass takes lines from an array of [outer, source_length, inner] elements, cut to the plan's
-// length, and gives one of [outer, target_length, inner].
+// An array of [outer, length, inner] elements, of whose lines the transform meets `count` numbers.
+typedef struct Side {
+  DType dtype;
+  size_t length;
+  size_t count;
+  bool has_two_parts; // The numbers are complex, or pairs of real samples.
+} Side;
+
+// A pass takes lines from one array, and gives those of another.
 typedef struct Pass {
   FftPlan plan;
   bool is_inverse;
-  DType source_dtype;
-  DType target_dtype;
-  size_t source_length;
-  size_t target_length;
+  Side from;
+  Side to;
   size_t inner;
   size_t line_count;
   size_t block_lines;
@@ -74,22 +79,32 @@ static Status infer_transform(Inference *inference) {
   return transform->is_real ? infer_real_transform(inference, transform) : OK;
 }
 
+static Side side_of(DType dtype, size_t length, size_t count, bool is_paired) {
+  bool is_complex = dtype_in(dtype, DTYPES_COMPLEX);
+  return (Side){dtype, length, is_paired && !is_complex ? count / 2 : count,
+                is_complex || is_paired};
+}
+
 // Plans the pass along `axis` of an array of this shape, and changes the shape to its result's.
-static Status plan_pass(KernelCall *call, int axis, Shape *shape, Pass *pass) {
+static Status plan_pass(KernelCall *call, int axis, DType from, DType to, Shape *shape,
+                        Pass *pass) {
   const Transform *transform = call->record->variant;
   const Shape *output = &call->outputs[0].shape;
   int64_t length = output->dims[axis];
   if (transform->is_real) {
     length = tensor_get_integer(call->inputs[1], axis - (shape->rank - transform->axis_count));
   }
+  bool gives_reals = dtype_in(to, DTYPES_FLOAT);
+  bool is_paired = length % 2 == 0 && (gives_reals || dtype_in(from, DTYPES_FLOAT));
   pass->is_inverse = transform->is_inverse;
-  pass->source_length = shape->dims[axis];
-  pass->target_length = output->dims[axis];
+  pass->from = side_of(from, shape->dims[axis], gives_reals ? length / 2 + 1 : length, is_paired);
+  pass->to = side_of(to, output->dims[axis], output->dims[axis], is_paired);
   pass->inner = shape_product(shape, axis + 1, shape->rank);
   pass->line_count = shape_product(shape, 0, axis) * pass->inner;
   pass->block_lines = MIN(pass->line_count, FFT_MAX_LINES);
   shape->dims[axis] = output->dims[axis];
-  return fft_plan(call->arena, length, &pass->plan);
+  return is_paired ? fft_plan_pairs(call->arena, length / 2, &pass->plan)
+                   : fft_plan(call->arena, length, &pass->plan);
 }
 
 // The real signal is met along the last axis: first on the way there, and last on the way back.
@@ -105,12 +120,12 @@ static Status prepare_transform(KernelCall *call) {
   size_t room = 0;
   for (int index = 0; index < count; index++) {
     Pass *pass = &passes->items[index];
-    TRY(plan_pass(call, shape.rank - (transform->is_inverse ? count - index : index + 1), &shape,
-                  pass));
-    pass->source_dtype = index == 0 ? call->inputs[0]->dtype : DTYPE_COMPLEX128;
-    pass->target_dtype = index == count - 1 ? call->outputs[0].dtype : DTYPE_COMPLEX128;
+    int axis = shape.rank - (transform->is_inverse ? count - index : index + 1);
+    DType from = index == 0 ? call->inputs[0]->dtype : DTYPE_COMPLEX128;
+    DType to = index == count - 1 ? call->outputs[0].dtype : DTYPE_COMPLEX128;
+    TRY(plan_pass(call, axis, from, to, &shape, pass));
     room = MAX(room, fft_room(&pass->plan, pass->block_lines));
-    size_t size = ROUND_UP(2 * pass->line_count * pass->target_length, FFT_MAX_LINES);
+    size_t size = ROUND_UP(2 * pass->line_count * pass->to.length, FFT_MAX_LINES);
     passes->between_size = MAX(passes->between_size, size);
   }
   call->scratch_size = sizeof(double) * ((count - 1) * passes->between_size +
@@ -118,12 +133,13 @@ static Status prepare_transform(KernelCall *call) {
   return OK;
 }
 
-// Where each line of a block starts, counted in elements.
-static void find_lines(const Pass *pass, size_t first, size_t lines, size_t length,
+// Where each line of a block starts, counted in parts.
+static void find_lines(const Pass *pass, const Side *side, size_t first, size_t lines,
                        size_t starts[FFT_MAX_LINES]) {
   for (size_t line = 0; line < lines; line++) {
     size_t number = first + line;
-    starts[line] = number / pass->inner * length * pass->inner + number % pass->inner;
+    size_t element = number / pass->inner * side->length * pass->inner + number % pass->inner;
+    starts[line] = dtype_in(side->dtype, DTYPES_COMPLEX) ? 2 * element : element;
   }
 }
 
@@ -155,43 +171,60 @@ static void complete_spectra(Planes planes, size_t length, size_t lines) {
   }
 }
 
-static ALWAYS_INLINE void load_lines(const Pass *pass, DType dtype, size_t first, size_t lines,
-                                     Planes planes) {
+// The common case has vector loops.
+static bool is_float_block(const Side *side, size_t lines) {
+  return is_single_precision(side->dtype) && side->has_two_parts && lines == FFT_MAX_LINES;
+}
+
+static void load_lines(const Pass *pass, size_t first, size_t lines, Planes planes) {
+  const Side side = pass->from;
   size_t starts[FFT_MAX_LINES];
-  find_lines(pass, first, lines, pass->source_length, starts);
-  bool is_single = is_single_precision(dtype);
-  bool is_complex = dtype_in(dtype, DTYPES_COMPLEX);
-  bool is_half = dtype_in(pass->target_dtype, DTYPES_FLOAT);
-  size_t length = is_half ? pass->plan.length / 2 + 1 : pass->plan.length;
-  for (size_t index = 0; index < length; index++) {
-    for (size_t line = 0; line < lines; line++) {
-      size_t at = (starts[line] + index * pass->inner) << is_complex;
+  find_lines(pass, &side, first, lines, starts);
+  size_t step = pass->inner << side.has_two_parts;
+  if (is_float_block(&side, lines)) {
+    FloatLines floats = {(float *)pass->source, starts, step, side.count};
+    SIMD_SELECT(fft_kernels)->load_floats(floats, planes);
+    return;
+  }
+  bool is_single = is_single_precision(side.dtype);
+  for (size_t line = 0; line < lines; line++) {
+    for (size_t index = 0, at = starts[line]; index < side.count; index++, at += step) {
       planes.real[index * lines + line] = read_part(pass->source, at, is_single);
       planes.imaginary[index * lines + line] =
-          is_complex ? read_part(pass->source, at + 1, is_single) : 0;
+          side.has_two_parts ? read_part(pass->source, at + 1, is_single) : 0;
     }
-  }
-  if (is_half) {
-    complete_spectra(planes, pass->plan.length, lines);
   }
 }
 
-static ALWAYS_INLINE void store_lines(const Pass *pass, DType dtype, size_t first, size_t lines,
-                                      Planes planes) {
+static void store_lines(const Pass *pass, size_t first, size_t lines, Planes planes) {
+  const Side side = pass->to;
   size_t starts[FFT_MAX_LINES];
-  find_lines(pass, first, lines, pass->target_length, starts);
-  bool is_single = is_single_precision(dtype);
-  bool is_complex = dtype_in(dtype, DTYPES_COMPLEX);
+  find_lines(pass, &side, first, lines, starts);
+  size_t step = pass->inner << side.has_two_parts;
   double scale = pass->is_inverse ? 1 / (double)pass->plan.length : 1;
-  for (size_t index = 0; index < pass->target_length; index++) {
-    for (size_t line = 0; line < lines; line++) {
-      size_t at = (starts[line] + index * pass->inner) << is_complex;
+  if (is_float_block(&side, lines)) {
+    FloatLines floats = {pass->target, starts, step, side.count};
+    SIMD_SELECT(fft_kernels)->store_floats(floats, planes, scale);
+    return;
+  }
+  bool is_single = is_single_precision(side.dtype);
+  for (size_t line = 0; line < lines; line++) {
+    for (size_t index = 0, at = starts[line]; index < side.count; index++, at += step) {
       write_part(pass->target, at, is_single, scale * planes.real[index * lines + line]);
-      if (is_complex) {
+      if (side.has_two_parts) {
         write_part(pass->target, at + 1, is_single, scale * planes.imaginary[index * lines + line]);
       }
     }
   }
+}
+
+static void transform_block(const Pass *pass, size_t first, size_t lines, double *room) {
+  Planes input = fft_input(&pass->plan, lines, room);
+  load_lines(pass, first, lines, input);
+  if (!pass->to.has_two_parts) {
+    complete_spectra(input, pass->plan.length, lines);
+  }
+  store_lines(pass, first, lines, fft_run(&pass->plan, pass->is_inverse, lines, room));
 }
 
 static void transform_blocks(void *context, size_t begin, size_t end, int worker) {
@@ -199,22 +232,7 @@ static void transform_blocks(void *context, size_t begin, size_t end, int worker
   double *room = pass->rooms + worker * fft_room(&pass->plan, pass->block_lines);
   for (size_t block = begin; block < end; block++) {
     size_t first = block * pass->block_lines;
-    size_t lines = MIN(pass->block_lines, pass->line_count - first);
-    Planes input = fft_input(&pass->plan, lines, room);
-    input = pass->is_inverse ? planes_exchanged(input) : input;
-    // The dtypes of a spectrogram get loops of their own.
-    if (pass->source_dtype == DTYPE_FLOAT32) {
-      load_lines(pass, DTYPE_FLOAT32, first, lines, input);
-    } else {
-      load_lines(pass, pass->source_dtype, first, lines, input);
-    }
-    Planes output = fft_run(&pass->plan, lines, room);
-    output = pass->is_inverse ? planes_exchanged(output) : output;
-    if (pass->target_dtype == DTYPE_COMPLEX64) {
-      store_lines(pass, DTYPE_COMPLEX64, first, lines, output);
-    } else {
-      store_lines(pass, pass->target_dtype, first, lines, output);
-    }
+    transform_block(pass, first, MIN(pass->block_lines, pass->line_count - first), room);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "ir/inference.h"
 #include "ir/kernel.h"
 #include "kernels/fft.h"
@@ -46,7 +47,7 @@ static Status prepare_spectrogram(KernelCall *call) {
   for (size_t index = 0; index < state->window_size; index++) {
     state->window[index] = 0.5 - 0.5 * cos(2 * M_PI * (double)index / (double)state->window_size);
   }
-  TRY(fft_plan(call->arena, 2 * (call->outputs[0].shape.dims[2] - 1), &state->plan));
+  TRY(fft_plan_pairs(call->arena, call->outputs[0].shape.dims[2] - 1, &state->plan));
   call->scratch_size = fft_room(&state->plan, FFT_MAX_LINES) * sizeof(double) *
                        thread_pool_size(call->host->threads);
   return OK;
@@ -58,12 +59,13 @@ static void load_frames(const KernelCall *call, size_t first, size_t lines, doub
   size_t channels = call->outputs[0].shape.dims[0];
   size_t frames = call->outputs[0].shape.dims[1];
   memset(room, 0, fft_room(&state->plan, lines) / 2 * sizeof(double));
-  double *signals = fft_input(&state->plan, lines, room).real;
+  Planes pairs = fft_input(&state->plan, lines, room);
   for (size_t line = 0; line < lines; line++) {
     const float *samples = (const float *)call->inputs[0]->data + (first + line) / frames +
                            (first + line) % frames * state->stride * channels;
     for (size_t index = 0; index < state->window_size; index++) {
-      signals[index * lines + line] = samples[index * channels] * state->window[index];
+      double *plane = index % 2 ? pairs.imaginary : pairs.real;
+      plane[index / 2 * lines + line] = samples[index * channels] * state->window[index];
     }
   }
 }
@@ -77,7 +79,7 @@ static void analyse_frames(void *context, size_t begin, size_t end, int worker) 
   for (size_t first = begin; first < end; first += FFT_MAX_LINES) {
     size_t lines = MIN(FFT_MAX_LINES, end - first);
     load_frames(call, first, lines, room);
-    Planes spectra = fft_run(&state->plan, lines, room);
+    Planes spectra = fft_run(&state->plan, false, lines, room);
     for (size_t line = 0; line < lines; line++) {
       for (size_t at = line; at < bins * lines; at += lines) {
         float power = (float)(spectra.real[at] * spectra.real[at] +
@@ -150,6 +152,11 @@ static void plan_bands(const KernelCall *call, Cepstra *state) {
   }
 }
 
+// How many doubles a thread works in. Threads do not share cache lines.
+static size_t band_room(const Cepstra *state) {
+  return ROUND_UP(state->band_count + 2, MEMORY_ALIGNMENT / sizeof(double));
+}
+
 static Status prepare_cepstra(KernelCall *call) {
   size_t bands = attrs_get(call->attrs, "filterbank_channel_count")->integer;
   size_t coefficients = call->outputs[0].shape.dims[2];
@@ -165,7 +172,7 @@ static Status prepare_cepstra(KernelCall *call) {
       *cosines++ = sqrt(2 / (double)bands) * cos(angle);
     }
   }
-  call->scratch_size = (bands + 2) * sizeof(double);
+  call->scratch_size = band_room(state) * sizeof(double) * thread_pool_size(call->host->threads);
   return OK;
 }
 
@@ -182,20 +189,15 @@ static void find_log_bands(const Cepstra *state, const float *powers, double *ba
   }
 }
 
-static Status run_cepstra(KernelCall *call) {
+static void find_cepstra(void *context, size_t begin, size_t end, int worker) {
+  const KernelCall *call = context;
   const Cepstra *state = call->state;
   const Tensor *input = call->inputs[0];
-  size_t bin_count = input->shape.dims[2];
   size_t coefficients = call->outputs[0].shape.dims[2];
-  float *output = call->outputs[0].data;
-  // TensorFlow gives zeros if the upper limit is beyond the spectrum.
-  if (state->end_bin > bin_count) {
-    memset(output, 0, tensor_byte_size(&call->outputs[0]));
-    return OK;
-  }
-  double *bands = call->scratch;
-  for (size_t start = 0; start < tensor_element_count(input); start += bin_count) {
-    find_log_bands(state, (const float *)input->data + start, bands);
+  float *output = (float *)call->outputs[0].data + begin * coefficients;
+  double *bands = (double *)call->scratch + worker * band_room(state);
+  for (size_t frame = begin; frame < end; frame++) {
+    find_log_bands(state, (const float *)input->data + frame * input->shape.dims[2], bands);
     for (size_t coefficient = 0; coefficient < coefficients; coefficient++) {
       double sum = 0;
       for (size_t band = 0; band < state->band_count; band++) {
@@ -204,6 +206,19 @@ static Status run_cepstra(KernelCall *call) {
       *output++ = (float)sum;
     }
   }
+}
+
+static Status run_cepstra(KernelCall *call) {
+  const Cepstra *state = call->state;
+  const Shape *input = &call->inputs[0]->shape;
+  // TensorFlow gives zeros if the upper limit is beyond the spectrum.
+  if (state->end_bin > (size_t)input->dims[2]) {
+    memset(call->outputs[0].data, 0, tensor_byte_size(&call->outputs[0]));
+    return OK;
+  }
+  // A frame takes about 3 ns for each of its bins.
+  parallel_for_ranges(call->host->threads, shape_product(input, 0, 2), 3 * (double)input->dims[2],
+                      find_cepstra, call);
   return OK;
 }
 
