@@ -1,51 +1,13 @@
 // Keys for ordering, and the selection of the best elements by them.
 #include "kernels/ordering.h"
 
-#include <string.h>
-
-#include "kernels/arithmetic.h"
 #include "kernels/reduce.h"
-#include "tensor/half.h"
 
 // Lines are read in blocks of this many elements. A block's extreme costs about as much as the keys
 // of ten, so passing over blocks that cannot matter makes long lines several times faster.
 enum {
   BLOCK = 128
 };
-
-#define TOP_BIT ((uint64_t)1 << 63)
-
-static inline uint64_t key_of_real(double value, uint64_t nan_key) {
-  // Adding zero turns a negative zero into a positive one.
-  value += 0.0;
-  uint64_t bits;
-  memcpy(&bits, &value, sizeof bits);
-  return isnan(value) ? nan_key : bits ^ (-(bits >> 63) | TOP_BIT);
-}
-
-#define KEYS_CASE(NAME, Number, key)                                                               \
-  case DTYPE_##NAME:                                                                               \
-    for (size_t i = 0; i < count; i++) {                                                           \
-      Number x = ((const Number *)values)[i * stride];                                             \
-      keys[i] = key;                                                                               \
-    }                                                                                              \
-    break;
-
-#define INTEGER_CASE(NAME, Number, lowest, highest)                                                \
-  KEYS_CASE(NAME, Number, (uint64_t)x - (uint64_t)(lowest))
-
-void ordering_keys(DType dtype, const void *values, size_t count, size_t stride, uint64_t nan_key,
-                   uint64_t *keys) {
-  switch (dtype) {
-    INTEGER_TYPES(INTEGER_CASE)
-    KEYS_CASE(FLOAT16, uint16_t, key_of_real(float16_to_float(x), nan_key))
-    KEYS_CASE(BFLOAT16, uint16_t, key_of_real(bfloat16_to_float(x), nan_key))
-    KEYS_CASE(FLOAT32, float, key_of_real(x, nan_key))
-    KEYS_CASE(FLOAT64, double, key_of_real(x, nan_key))
-  default:
-    KEYS_CASE(BOOL, uint8_t, x != 0)
-  }
-}
 
 // Flipping all bits of the keys makes the better element the higher, whichever is preferred.
 static uint64_t flip_of(const Ranking *ranking) {
@@ -92,10 +54,10 @@ size_t ranking_best(const Ranking *ranking, const void *line) {
   for (size_t first = 0; first < ranking->length; first += BLOCK) {
     uint64_t keys[BLOCK];
     size_t count = read_block(ranking, line, first, first ? &(uint64_t){best_key} : NULL, keys);
-    for (size_t i = 0; i < count; i++) {
-      uint64_t key = keys[i] ^ flip;
-      best = key > best_key ? first + i : best;
-      best_key = MAX(key, best_key);
+    if (count > 0) {
+      size_t index = SIMD_SELECT(ordering_kernels)->find_highest(keys, count, flip);
+      best = (keys[index] ^ flip) > best_key ? first + index : best;
+      best_key = MAX(keys[index] ^ flip, best_key);
     }
   }
   return best;
@@ -117,6 +79,25 @@ static void merge(Ranked *target, const Ranked *left, const Ranked *middle, cons
   }
 }
 
+// Runs of one length can be merged from both ends at once: two chains of work instead of one, of
+// which neither can run out of items.
+static void merge_halves(Ranked *target, const Ranked *source, size_t half) {
+  size_t left = 0;
+  size_t right = half;
+  size_t left_end = half;
+  size_t right_end = 2 * half;
+  for (size_t step = 0; step < half; step++) {
+    bool takes_right = source[right].key > source[left].key;
+    target[step] = source[takes_right ? right : left];
+    right += takes_right;
+    left += !takes_right;
+    bool takes_left = source[right_end - 1].key > source[left_end - 1].key;
+    target[2 * half - 1 - step] = source[(takes_left ? left_end : right_end) - 1];
+    left_end -= takes_left;
+    right_end -= !takes_left;
+  }
+}
+
 // Candidates in one array, and another as large to merge them into.
 typedef struct Candidates {
   Ranked *items;
@@ -124,17 +105,30 @@ typedef struct Candidates {
   size_t count;
 } Candidates;
 
+static void candidates_exchange(Candidates *candidates) {
+  Ranked *items = candidates->items;
+  candidates->items = candidates->spare;
+  candidates->spare = items;
+}
+
 // A merge sort, because it is stable and has no bad inputs.
 static void candidates_sort(Candidates *candidates) {
   size_t count = candidates->count;
-  for (size_t run = 1; run < count; run *= 2) {
-    Ranked *source = candidates->items;
-    for (size_t first = 0; first < count; first += 2 * run) {
-      merge(candidates->spare + first, source + first, source + MIN(first + run, count),
-            source + MIN(first + 2 * run, count));
+  const OrderingKernels *kernels = SIMD_SELECT(ordering_kernels);
+  for (size_t first = 0; first < count; first += SHORT_RUN) {
+    kernels->sort_short_run(candidates->spare + first, candidates->items + first,
+                            MIN(SHORT_RUN, count - first));
+  }
+  candidates_exchange(candidates);
+  for (size_t run = SHORT_RUN; run < count; run *= 2) {
+    const Ranked *source = candidates->items;
+    size_t first = 0;
+    for (; first + 2 * run <= count; first += 2 * run) {
+      merge_halves(candidates->spare + first, source + first, run);
     }
-    candidates->items = candidates->spare;
-    candidates->spare = source;
+    merge(candidates->spare + first, source + first, source + MIN(first + run, count),
+          source + count);
+    candidates_exchange(candidates);
   }
 }
 

@@ -1,5 +1,7 @@
 // Ops that find where values belong in a sorted sequence.
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
 #include "ir/inference.h"
 #include "kernels/ordering.h"
@@ -17,31 +19,6 @@ static Status infer_bound(Inference *inference) {
   return OK;
 }
 
-static uint64_t key_at(const Tensor *tensor, size_t index, uint64_t nan_key) {
-  uint64_t key = 0;
-  const char *element = (const char *)tensor->data + index * dtype_size(tensor->dtype);
-  ordering_keys(tensor->dtype, element, 1, 1, nan_key, &key);
-  return key;
-}
-
-// How many elements of a row are below a value, or not above it. A comparison with NaN is false.
-static size_t count_before(const Tensor *sorted, size_t row, const Tensor *values, size_t index,
-                           bool includes_equal) {
-  uint64_t nan_key = includes_equal ? KEY_LOWEST : KEY_HIGHEST;
-  uint64_t value = key_at(values, index, ~nan_key);
-  size_t length = (size_t)sorted->shape.dims[1];
-  size_t low = 0;
-  size_t high = length;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    uint64_t element = key_at(sorted, row * length + middle, nan_key);
-    bool is_before = element < value || (includes_equal && element == value);
-    low = is_before ? middle + 1 : low;
-    high = is_before ? high : middle;
-  }
-  return low;
-}
-
 // `values` is seen as one row for each of those in `sorted`.
 typedef struct Search {
   const Tensor *sorted;
@@ -50,21 +27,40 @@ typedef struct Search {
   Tensor *positions;
 } Search;
 
+static void write_positions(Tensor *output, size_t first, const size_t *positions, size_t count) {
+  if (output->dtype == DTYPE_INT64) {
+    memcpy((int64_t *)output->data + first, positions, count * sizeof(int64_t));
+    return;
+  }
+  for (size_t i = 0; i < count; i++) {
+    ((int32_t *)output->data)[first + i] = (int32_t)positions[i];
+  }
+}
+
 static void search_range(void *context, size_t begin, size_t end, int worker) {
   (void)worker;
   const Search *search = context;
   size_t row_length = tensor_element_count(search->values) / (size_t)search->sorted->shape.dims[0];
-  for (size_t i = begin; i < end; i++) {
-    size_t position =
-        count_before(search->sorted, i / row_length, search->values, i, search->includes_equal);
-    tensor_set_integer(search->positions, i, (int64_t)position);
+  SortedLine line = {.dtype = search->sorted->dtype,
+                     .length = (size_t)search->sorted->shape.dims[1],
+                     .counts_equal = search->includes_equal};
+  size_t size = dtype_size(line.dtype);
+  while (begin < end) {
+    size_t row = begin / row_length;
+    size_t count = MIN(MIN(end, (row + 1) * row_length) - begin, SEARCH_MAX_VALUES);
+    size_t positions[SEARCH_MAX_VALUES];
+    line.elements = (const char *)search->sorted->data + row * line.length * size;
+    const char *values = (const char *)search->values->data + begin * size;
+    SIMD_SELECT(ordering_kernels)->search(&line, values, count, positions);
+    write_positions(search->positions, begin, positions, count);
+    begin += count;
   }
 }
 
 static Status run_search(KernelCall *call, const Tensor *sorted, const Tensor *values,
                          bool includes_equal) {
-  // A search among a hundred elements.
-  const double nanoseconds = 40;
+  // About a nanosecond for each step of a search.
+  double nanoseconds = log2(2 + (double)sorted->shape.dims[1]);
   Search search = {sorted, values, includes_equal, &call->outputs[0]};
   parallel_for_ranges(call->host->threads, tensor_element_count(values), nanoseconds, search_range,
                       &search);

@@ -160,7 +160,13 @@ static void find_tops(void *context, size_t begin, size_t end, int worker) {
                             : ranking_top(ranking, input, selection->count, room);
     for (size_t i = 0; i < kept; i++) {
       size_t index = top[i].index;
-      memcpy((char *)call->outputs[0].data + (line * kept + i) * size, input + index * size, size);
+      char *value = (char *)call->outputs[0].data + (line * kept + i) * size;
+      // The commonest size is a single move, and not a call.
+      if (size == sizeof(float)) {
+        memcpy(value, input + index * size, sizeof(float));
+      } else {
+        memcpy(value, input + index * size, size);
+      }
       if (!keeps_last_only(call)) {
         tensor_set_integer(&call->outputs[1], line * kept + i, (int64_t)index);
       }
@@ -172,7 +178,7 @@ static Status run_top(KernelCall *call) {
   Selection *selection = call->state;
   selection->call = call;
   size_t length = selection->ranking.length;
-  double steps = (double)length + 4 * (double)selection->count * log2((double)length);
+  double steps = (double)length + (double)selection->count * log2((double)length);
   parallel_for_ranges(call->host->threads, tensor_element_count(call->inputs[0]) / length,
                       element_nanoseconds * steps, find_tops, selection);
   return OK;

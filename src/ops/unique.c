@@ -108,8 +108,7 @@ static Status item_set_start(Arena *arena, const Tensor *tensor, int axis, ItemS
   return arena_status(arena);
 }
 
-// The slot of the member that equals an item, or else the free one where it belongs.
-static uint32_t *item_set_find(const ItemSet *set, const Items *items, size_t item) {
+static uint32_t *find_any_item(const ItemSet *set, const Items *items, size_t item) {
   size_t at = item_hash(items, item) & set->mask;
   while (set->slots[at] && !items_equal(items, item, &set->members, set->slots[at] - 1)) {
     at = (at + 1) & set->mask;
@@ -117,8 +116,22 @@ static uint32_t *item_set_find(const ItemSet *set, const Items *items, size_t it
   return &set->slots[at];
 }
 
+// The slot of the member that equals an item, or else the free one where it belongs. A single
+// number needs only its key.
+static ALWAYS_INLINE uint32_t *item_set_find(const ItemSet *set, const Items *items, size_t item) {
+  if (!items->keys || !set->members.keys || !has_single_elements(items) || is_nan(items, item)) {
+    return find_any_item(set, items, item);
+  }
+  uint64_t key = items->keys[item];
+  size_t at = hash_combine(0, key) & set->mask;
+  while (set->slots[at] && set->members.keys[set->slots[at] - 1] != key) {
+    at = (at + 1) & set->mask;
+  }
+  return &set->slots[at];
+}
+
 // Gives the first member that equals this one.
-static size_t item_set_add(ItemSet *set, size_t member) {
+static ALWAYS_INLINE size_t item_set_add(ItemSet *set, size_t member) {
   uint32_t *slot = item_set_find(set, &set->members, member);
   if (!*slot) {
     *slot = (uint32_t)member + 1;
@@ -163,14 +176,23 @@ static Status infer_unique(Inference *inference) {
 static Status output_numbers(KernelCall *call, int index, const int32_t *numbers, int32_t count) {
   TRY(kernel_allocate_output(call, index, &SHAPE(count)));
   Tensor *output = &call->outputs[index];
+  if (output->dtype == DTYPE_INT32) {
+    return count > 0 ? elements_copy(DTYPE_INT32, output->data, numbers, (size_t)count) : OK;
+  }
   for (int32_t i = 0; i < count; i++) {
-    if (output->dtype == DTYPE_INT32) {
-      ((int32_t *)output->data)[i] = numbers[i];
-    } else {
-      ((int64_t *)output->data)[i] = numbers[i];
-    }
+    ((int64_t *)output->data)[i] = numbers[i];
   }
   return OK;
+}
+
+static Status output_sizes(KernelCall *call, Arena *arena, const int32_t *groups, int32_t count,
+                           int32_t group_count) {
+  int32_t *sizes = arena_new_array(arena, int32_t, group_count);
+  TRY(arena_status(arena));
+  for (int32_t item = 0; item < count; item++) {
+    sizes[groups[item]]++;
+  }
+  return output_numbers(call, 2, sizes, group_count);
 }
 
 static Status find_unique(KernelCall *call, Arena *arena) {
@@ -183,7 +205,6 @@ static Status find_unique(KernelCall *call, Arena *arena) {
   int32_t count = (int32_t)set.members.count;
   int32_t *groups = arena_new_array(arena, int32_t, count);
   int32_t *firsts = arena_new_array(arena, int32_t, count);
-  int32_t *sizes = arena_new_array(arena, int32_t, count);
   TRY(arena_status(arena));
   int32_t group_count = 0;
   for (int32_t item = 0; item < count; item++) {
@@ -193,18 +214,30 @@ static Status find_unique(KernelCall *call, Arena *arena) {
       groups[item] = group_count++;
     }
     groups[item] = groups[first];
-    sizes[groups[item]]++;
   }
   TRY(output_numbers(call, 1, groups, count));
   if (call->output_count > 2) {
-    TRY(output_numbers(call, 2, sizes, group_count));
+    TRY(output_sizes(call, arena, groups, count, group_count));
   }
   Tensor picks = tensor_borrow(DTYPE_INT32, &SHAPE(group_count), firsts);
   return output_picks(call, &picks, axis);
 }
 
+// Enough for the keys, slots, groups and firsts of a vector. Taking so much from the heap makes the
+// C library return it to the system after each call, and the page faults cost more than the search.
+static Status prepare_unique(KernelCall *call) {
+  const Shape *shape = &call->inputs[0]->shape;
+  size_t count = shape->rank == 1 && shape->dims[0] <= INT32_MAX ? (size_t)shape->dims[0] : 0;
+  call->scratch_size = count * (sizeof(uint64_t) + 6 * sizeof(uint32_t));
+  return OK;
+}
+
+// The arena starts in the scratch memory.
 static Status run_unique(KernelCall *call) {
-  return kernel_run_with_arena(call, find_unique);
+  Arena arena = {.next = call->scratch, .left = call->scratch ? call->scratch_size : 0};
+  Status status = find_unique(call, &arena);
+  arena_free(&arena);
+  return status;
 }
 
 static Status infer_list_diff(Inference *inference) {
@@ -247,7 +280,7 @@ static Status run_list_diff(KernelCall *call) {
 #define UNIQUE(more_inputs, more_attributes)                                                       \
   .inputs = "x: T" more_inputs,                                                                    \
   .attributes = "T: {reals, bool, string}; " more_attributes "out_idx: {indices} = int32",         \
-  .traits = OP_MAKES_RESULTS, .infer = infer_unique, .run = run_unique
+  .traits = OP_MAKES_RESULTS, .infer = infer_unique, .prepare = prepare_unique, .run = run_unique
 #define OF_VECTOR UNIQUE("", "")
 #define ALONG_AXIS UNIQUE("; axis: Taxis", "Taxis: {indices} = int64; ")
 

@@ -62,7 +62,11 @@ double tensor_get_real(const Tensor *tensor, size_t index) {
 }
 
 void tensor_set_integer(Tensor *tensor, size_t index, int64_t value) {
-  if (dtype_in(tensor->dtype, DTYPES_INTEGER | DTYPES_QUANTIZED)) {
+  if (tensor->dtype == DTYPE_INT32) {
+    ((int32_t *)tensor->data)[index] = (int32_t)value;
+  } else if (tensor->dtype == DTYPE_INT64) {
+    ((int64_t *)tensor->data)[index] = value;
+  } else if (dtype_in(tensor->dtype, DTYPES_INTEGER | DTYPES_QUANTIZED)) {
     // On a little-endian machine, the low bytes come first.
     size_t size = dtype_size(tensor->dtype);
     memcpy((char *)tensor->data + index * size, &value, size);

@@ -86,3 +86,14 @@ def test_unique_tells_nans_apart_but_not_zeros(tenon):
 )
 def test_refusals(tenon, function, argument):
     tenon.check_refusal(function, np.ones((2, 3), np.float32), argument)
+
+
+@pytest.mark.parametrize("length", [1, 16, 17, 64, 150])
+def test_sorting_and_searching_past_one_block(tenon, rng, length):
+    def sort_and_search(x, values):
+        top = tf.math.top_k(x, length)
+        rising = top.values[:, ::-1]
+        return [*top, *(tf.searchsorted(rising, values, side) for side in ["left", "right"])]
+
+    arrays = [rng.integers(-20, 20, (3, size)).astype(np.float32) for size in [length, 131]]
+    tenon.check(sort_and_search, *arrays)
