@@ -20,8 +20,14 @@ typedef enum Combination {
 // around.
 typedef void CombineKernel(void *target, const void *source, size_t count);
 
+// target[places[i]] += source[i * step] for i below `count`, in order, unless the place is
+// negative.
+typedef void ScatterSum(void *target, const int64_t *places, const void *source, size_t step,
+                        size_t count);
+
 typedef struct CombineKernels {
   CombineKernel *kernels[DTYPE_COUNT][COMBINATION_COUNT];
+  ScatterSum *scatter_sums[DTYPE_COUNT]; // For integers, float32 and float64.
 } CombineKernels;
 
 SIMD_DECLARE(CombineKernels, combine_kernels);

@@ -36,6 +36,23 @@ COMPLEX_TYPES(DEFINE_COMPLEX_KERNELS)
 ALL_OPERATIONS(DEFINE_HALF_KERNEL, FLOAT16, float16)
 ALL_OPERATIONS(DEFINE_HALF_KERNEL, BFLOAT16, bfloat16)
 
+#define DEFINE_SCATTER_SUM(NAME, Number, ...)                                                      \
+  static void scatter_sum_##NAME(void *target, const int64_t *places, const void *source,          \
+                                 size_t step, size_t count) {                                      \
+    _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++) {                                   \
+      int64_t at = places[i];                                                                      \
+      if (at >= 0) {                                                                               \
+        ((Number *)target)[at] =                                                                   \
+            add_##NAME(((Number *)target)[at], ((const Number *)source)[i * step]);                \
+      }                                                                                            \
+    }                                                                                              \
+  }
+
+INTEGER_TYPES(DEFINE_SCATTER_SUM)
+FLOAT_TYPES(DEFINE_SCATTER_SUM)
+
+#define SCATTER_SUM_ROW(NAME, ...) [DTYPE_##NAME] = scatter_sum_##NAME,
+
 // The lists of operations are in the order of Combination.
 #define KERNEL_NAME(operation, NAME, Number) combine_##operation##_##NAME,
 #define REAL_ROW(NAME, ...) [DTYPE_##NAME] = {ALL_OPERATIONS(KERNEL_NAME, NAME, )},
@@ -49,4 +66,5 @@ const CombineKernels SIMD_NAME(combine_kernels) = {
                      [COMBINE_MULTIPLY] = combine_min_UINT8,
                      [COMBINE_MIN] = combine_min_UINT8,
                      [COMBINE_MAX] = combine_max_UINT8},
-     NUMBER_ROWS}};
+     NUMBER_ROWS},
+    {INTEGER_TYPES(SCATTER_SUM_ROW) FLOAT_TYPES(SCATTER_SUM_ROW)}};

@@ -31,13 +31,27 @@ static void accumulate_share(void *context, size_t task, int worker) {
   }
 }
 
+// Adding single numbers costs a fraction of a call for each.
+static ScatterSum *find_scatter_sum(const Accumulation *accumulation) {
+  DType dtype = accumulation->target->dtype;
+  bool adds_numbers = accumulation->width == 1 && !accumulation->sources &&
+                      accumulation->combine == combine_find(COMBINE_ADD, dtype);
+  return adds_numbers ? SIMD_SELECT(combine_kernels)->scatter_sums[dtype] : NULL;
+}
+
 void accumulate(const Accumulation *accumulation, ThreadPool *threads) {
   size_t element_count = tensor_element_count(accumulation->target);
   if (element_count == 0) {
     return;
   }
-  // Only the time that grows with the width can be shared: about 0.1 ns an element from the cache.
-  double nanoseconds = 0.1 * (double)accumulation->step_count * (double)accumulation->width;
+  ScatterSum *scatter_sum = find_scatter_sum(accumulation);
+  if (scatter_sum) {
+    scatter_sum(accumulation->target->data, accumulation->targets, accumulation->source->data,
+                tensor_element_count(accumulation->source) > 1, accumulation->step_count);
+    return;
+  }
+  // Only the time that grows with the width can be shared: 0.03 ns an element from the cache.
+  double nanoseconds = 0.03 * (double)accumulation->step_count * (double)accumulation->width;
   size_t task_count = accumulation->width < 16 ? 1 : parallel_task_count(threads, nanoseconds);
   task_count = MIN(task_count, (size_t)thread_pool_size(threads));
   Shares shares = {accumulation, DIVIDE_UP(element_count / accumulation->width, task_count)};
@@ -54,9 +68,14 @@ void accumulate_spread_first(Tensor *tensor) {
 int64_t *accumulate_read_indices(Arena *arena, const Tensor *indices) {
   size_t count = tensor_element_count(indices);
   int64_t *numbers = arena_new_array(arena, int64_t, count);
-  bool is_int32 = indices->dtype == DTYPE_INT32;
+  if (numbers && indices->dtype == DTYPE_INT32) {
+    for (size_t i = 0; i < count; i++) {
+      numbers[i] = ((const int32_t *)indices->data)[i];
+    }
+    return numbers;
+  }
   for (size_t i = 0; numbers && i < count; i++) {
-    numbers[i] = is_int32 ? ((const int32_t *)indices->data)[i] : tensor_get_integer(indices, i);
+    numbers[i] = tensor_get_integer(indices, i);
   }
   return numbers;
 }

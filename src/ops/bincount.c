@@ -61,53 +61,69 @@ static Status infer_ragged_bincount(Inference *inference) {
   return infer_bins(inference, 1, &SHAPE(dim_is_known(splits) ? splits - 1 : DIM_UNKNOWN));
 }
 
-// Adds the weights, or ones if there are none, to the elements of output 0 that `targets` name.
-static Status add_to_bins(KernelCall *call, Arena *arena, const int64_t *targets, size_t count,
-                          const Tensor *weights) {
+// Adds the weights from `first` on, or ones if there are none, to the elements of output 0 that
+// `targets` name.
+static void add_to_bins(KernelCall *call, const int64_t *targets, size_t count,
+                        const Tensor *weights, size_t first) {
   Tensor *bins = &call->outputs[0];
-  Tensor *one = arena_new_tensor(arena, bins->dtype, &SHAPE_SCALAR);
-  if (!one) {
-    return status_out_of_memory();
-  }
-  tensor_set_real(one, 0, 1);
+  max_align_t one;
+  Tensor source = tensor_borrow(bins->dtype, &SHAPE_SCALAR, &one);
+  tensor_set_real(&source, 0, 1);
   bool is_binary = attrs_get(call->attrs, "binary_output")->boolean;
-  bool has_weights = !is_binary && weights && tensor_element_count(weights) > 0;
+  if (!is_binary && weights && tensor_element_count(weights) > 0) {
+    source.shape = SHAPE((int64_t)count);
+    source.data = (char *)weights->data + first * dtype_size(bins->dtype);
+  }
   Accumulation accumulation = {.combine = is_binary ? NULL : combine_find(COMBINE_ADD, bins->dtype),
                                .target = bins,
-                               .source = has_weights ? weights : one,
+                               .source = &source,
                                .width = 1,
                                .step_count = count,
                                .targets = targets};
-  memset(bins->data, 0, tensor_byte_size(bins));
   accumulate(&accumulation, call->host->threads);
+}
+
+// Values past the last bin are left out.
+static ALWAYS_INLINE Status find_bins(const void *values, bool is_int32, size_t first, size_t count,
+                                      int64_t size, int64_t *targets) {
+#pragma GCC unroll 4
+  for (size_t i = first; i < first + count; i++) {
+    int64_t value = is_int32 ? ((const int32_t *)values)[i] : ((const int64_t *)values)[i];
+    if (UNLIKELY(value < 0)) {
+      return status_invalid("value %zu is %" PRId64 ", and must not be negative", i, value);
+    }
+    *targets++ = value < size ? value : -1;
+  }
   return OK;
 }
 
-// `rows` has the row of the result for each value. Values past the last bin are left out.
-static Status count_values(KernelCall *call, Arena *arena, const Tensor *values,
-                           const int64_t *rows) {
+// `rows` has the row of the result for each value.
+static Status count_values(KernelCall *call, const Tensor *values, const int64_t *rows) {
   const Shape *bins = &call->outputs[0].shape;
   int64_t size = bins->dims[bins->rank - 1];
-  size_t count = tensor_element_count(values);
-  int64_t *targets = accumulate_read_indices(arena, values);
-  TRY(arena_status(arena));
-  for (size_t i = 0; i < count; i++) {
-    if (targets[i] < 0) {
-      return status_invalid("value %zu is %" PRId64 ", and must not be negative", i, targets[i]);
+  size_t total = tensor_element_count(values);
+  int64_t targets[1024]; // These stay in the L1 cache.
+  for (size_t first = 0; first < total; first += COUNT_OF(targets)) {
+    size_t count = MIN(COUNT_OF(targets), total - first);
+    TRY(values->dtype == DTYPE_INT32 ? find_bins(values->data, true, first, count, size, targets)
+                                     : find_bins(values->data, false, first, count, size, targets));
+    for (size_t i = 0; bins->rank > 1 && i < count; i++) {
+      targets[i] += targets[i] < 0 ? 0 : rows[first + i] * size;
     }
-    targets[i] = targets[i] < size ? (bins->rank > 1 ? rows[i] * size : 0) + targets[i] : -1;
+    add_to_bins(call, targets, count, call->inputs[call->input_count - 1], first);
   }
-  return add_to_bins(call, arena, targets, count, call->inputs[call->input_count - 1]);
+  return OK;
 }
 
 static Status count_dense(KernelCall *call, Arena *arena) {
   const Tensor *values = call->inputs[0];
   size_t count = call->outputs[0].shape.rank > 1 ? tensor_element_count(values) : 0;
   int64_t *rows = arena_new_array(arena, int64_t, count);
-  for (size_t i = 0; rows && i < count; i++) {
+  TRY(arena_status(arena));
+  for (size_t i = 0; i < count; i++) {
     rows[i] = (int64_t)i / values->shape.dims[1];
   }
-  return count_values(call, arena, values, rows);
+  return count_values(call, values, rows);
 }
 
 static Status count_sparse(KernelCall *call, Arena *arena) {
@@ -116,14 +132,15 @@ static Status count_sparse(KernelCall *call, Arena *arena) {
   size_t rank = tensor_element_count(call->inputs[2]);
   size_t count = tensor_element_count(call->inputs[1]);
   int64_t *rows = arena_new_array(arena, int64_t, count);
-  for (size_t i = 0; rows && i < count * rank; i++) {
+  TRY(arena_status(arena));
+  for (size_t i = 0; i < count * rank; i++) {
     if (indices[i] < 0 || indices[i] >= dims[i % rank]) {
       return status_invalid("index %" PRId64 " of value %zu is not in [0, %" PRId64 ")", indices[i],
                             i / rank, dims[i % rank]);
     }
     rows[i / rank] = indices[i - i % rank];
   }
-  return count_values(call, arena, call->inputs[1], rows);
+  return count_values(call, call->inputs[1], rows);
 }
 
 static Status count_ragged(KernelCall *call, Arena *arena) {
@@ -134,14 +151,15 @@ static Status count_ragged(KernelCall *call, Arena *arena) {
     return status_invalid("the splits must run from 0 to the number of values, %" PRId64, count);
   }
   int64_t *rows = arena_new_array(arena, int64_t, count);
+  TRY(arena_status(arena));
   int64_t row = 0;
-  for (int64_t i = 0; rows && i < count; i++) {
+  for (int64_t i = 0; i < count; i++) {
     while (i >= splits[row + 1]) {
       row++;
     }
     rows[i] = row;
   }
-  return count_values(call, arena, call->inputs[1], rows);
+  return count_values(call, call->inputs[1], rows);
 }
 
 static Status infer_histogram(Inference *inference) {
@@ -175,7 +193,8 @@ static Status count_histogram(KernelCall *call, Arena *arena) {
     double position = (value - low) / step;
     targets[i] = position > 0 ? (int64_t)MIN(position, size - 1) : 0;
   }
-  return add_to_bins(call, arena, targets, count, NULL);
+  add_to_bins(call, targets, count, NULL, 0);
+  return OK;
 }
 
 typedef struct Counter {
@@ -183,6 +202,7 @@ typedef struct Counter {
 } Counter;
 
 static Status run_counter(KernelCall *call) {
+  memset(call->outputs[0].data, 0, tensor_byte_size(&call->outputs[0]));
   return kernel_run_with_arena(call, ((const Counter *)call->record->variant)->count);
 }
 

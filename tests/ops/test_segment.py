@@ -94,3 +94,13 @@ def test_bincounts(tenon, rng, weighted, binary):
 def test_histogram(tenon, rng, dtype):
     x = (10 * rng.normal(size=(9, 50))).astype(dtype)
     tenon.check(lambda x, ends: tf.histogram_fixed_width(x, ends, 7), x, np.array([-9, 12], dtype))
+
+
+def test_counting_past_one_block(tenon, rng):
+    def count(values, weights):
+        return [
+            tf.raw_ops.DenseBincount(input=values, size=40, weights=weights),
+            tf.raw_ops.Bincount(arr=values, size=40, weights=weights[:0]),
+        ]
+
+    tenon.check(count, *rng.integers(0, 50, (2, 3, 683), np.int32))

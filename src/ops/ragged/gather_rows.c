@@ -59,8 +59,7 @@ static Status gather(KernelCall *call, Arena *arena) {
   for (int level = 0; level < ragged.level_count; level++) {
     TRY(descend(call, arena, ragged.levels[level], indices->shape.rank - 1 + level, &picks));
   }
-  return rows_output_picks(call, call->output_count - 1, ragged.values, picks.rows, picks.count,
-                           NULL);
+  return rows_output_picks(call, call->output_count - 1, ragged.values, picks.rows, picks.count);
 }
 
 static Status run_gather(KernelCall *call) {

@@ -16,18 +16,50 @@ static Status infer_to_sparse(Inference *inference) {
   return OK;
 }
 
-// `rows` holds the row at each level of the value before, and moves on to those of this one.
-static void locate(const RaggedTensor *ragged, int64_t value, int64_t *rows, int64_t *position) {
-  int64_t item = value;
-  for (int level = ragged->level_count - 1; level >= 0; level--) {
-    const int64_t *bounds = ragged->levels[level].bounds;
-    while (bounds[rows[level] + 1] <= item) {
-      rows[level]++;
-    }
-    position[level + 1] = item - bounds[rows[level]];
-    item = rows[level];
+// Column `level` + 1 of each value's first index holds the item of that level which it lies in.
+// This splits the item into a row, in the column before, and a place in that row. Rows are marked
+// at their starts and then spread, since a loop for each row would be mispredicted.
+static Status split_items(Arena *arena, RowSplits splits, int64_t *columns, size_t count,
+                          size_t stride) {
+  int64_t item_count = splits.bounds[splits.row_count];
+  int64_t *rows = arena_new_array(arena, int64_t, item_count + 1);
+  TRY(arena_status(arena));
+  for (size_t row = 0; row < splits.row_count; row++) {
+    rows[splits.bounds[row]] = (int64_t)row;
   }
-  position[0] = item;
+  for (int64_t item = 0, row = 0; item < item_count; item++) {
+    row = MAX(row, rows[item]);
+    rows[item] = row;
+  }
+  for (size_t i = 0; i < count; i++, columns += stride) {
+    int64_t row = rows[columns[1]];
+    columns[0] = row;
+    columns[1] -= splits.bounds[row];
+  }
+  return OK;
+}
+
+static Status find_indices(Arena *arena, const RaggedTensor *ragged, Coordinates indices) {
+  const Shape *values = &ragged->values->shape;
+  size_t count = (size_t)values->dims[0];
+  size_t width = indices.count / count;
+  size_t stride = width * indices.rank;
+  size_t ragged_rank = (size_t)ragged->level_count + 1;
+  for (size_t value = 0; value < count; value++) {
+    indices.data[value * stride + ragged_rank - 1] = (int64_t)value;
+  }
+  for (int level = ragged->level_count - 1; level >= 0; level--) {
+    TRY(split_items(arena, ragged->levels[level], indices.data + level, count, stride));
+  }
+  for (size_t value = 0; width > 1 && value < count; value++) {
+    for (size_t element = 1; element < width; element++) {
+      int64_t *position = coordinates_at(indices, value * width + element);
+      memcpy(position, position - indices.rank, ragged_rank * sizeof(int64_t));
+      coordinates_unflatten((int64_t)element, values->dims + 1, indices.rank - ragged_rank,
+                            position + ragged_rank);
+    }
+  }
+  return OK;
 }
 
 static Status output_dense_shape(KernelCall *call, const RaggedTensor *ragged) {
@@ -45,21 +77,13 @@ static Status output_dense_shape(KernelCall *call, const RaggedTensor *ragged) {
 
 static Status make_sparse(KernelCall *call, Arena *arena) {
   RaggedTensor ragged;
-  int64_t *rows = arena_new_array(arena, int64_t, call->input_count);
   TRY(ragged_input(call, arena, call->input_count - 1, &ragged));
   TRY(output_dense_shape(call, &ragged));
-  const Shape *values = &ragged.values->shape;
   size_t count = tensor_element_count(ragged.values);
   Coordinates indices;
   TRY(coordinates_new_output(call, 0, count, tensor_element_count(&call->outputs[2]), &indices));
-  int64_t width = shape_product(values, 1, values->rank);
-  int64_t *position = indices.data;
-  for (int64_t value = 0; width > 0 && value < values->dims[0]; value++) {
-    for (int64_t element = 0; element < width; element++, position += indices.rank) {
-      locate(&ragged, value, rows, position);
-      coordinates_unflatten(element, values->dims + 1, (size_t)values->rank - 1,
-                            position + ragged.level_count + 1);
-    }
+  if (count > 0) {
+    TRY(find_indices(arena, &ragged, indices));
   }
   Tensor flat = *ragged.values;
   flat.shape = SHAPE((int64_t)count);

@@ -24,7 +24,7 @@ Status coordinates_new_output(KernelCall *call, int index, size_t count, size_t 
 Status coordinates_output_picks(KernelCall *call, int index, Coordinates coordinates,
                                 const int64_t *picks, size_t count) {
   Tensor matrix = coordinates_tensor(coordinates);
-  return rows_output_picks(call, index, &matrix, picks, count, NULL);
+  return rows_output_picks(call, index, &matrix, picks, count);
 }
 
 Status dims_product(const int64_t *dims, size_t rank, int64_t *product) {
@@ -76,21 +76,31 @@ Status coordinates_validate(Coordinates coordinates, const int64_t *dims) {
   return OK;
 }
 
+static ALWAYS_INLINE Status flatten(Coordinates coordinates, const int64_t *dims, size_t rank,
+                                    int64_t *restrict numbers) {
+  for (size_t i = 0; i < coordinates.count; i++) {
+    int64_t number = 0;
+    for (size_t axis = 0; axis < rank; axis++) {
+      int64_t index = coordinates_at(coordinates, i)[axis];
+      if (UNLIKELY((uint64_t)index >= (uint64_t)dims[axis])) {
+        return check_bounds(coordinates, i, dims, rank);
+      }
+      number = number * dims[axis] + index;
+    }
+    numbers[i] = number;
+  }
+  return OK;
+}
+
 Status coordinates_flatten(Arena *arena, Coordinates coordinates, const int64_t *dims, size_t rank,
                            int64_t **numbers) {
   int64_t size = 0;
   TRY(dims_product(dims, rank, &size));
   *numbers = arena_new_array(arena, int64_t, coordinates.count);
   TRY(arena_status(arena));
-  for (size_t i = 0; i < coordinates.count; i++) {
-    TRY(check_bounds(coordinates, i, dims, rank));
-    int64_t number = 0;
-    for (size_t axis = 0; axis < rank; axis++) {
-      number = number * dims[axis] + coordinates_at(coordinates, i)[axis];
-    }
-    (*numbers)[i] = number;
-  }
-  return OK;
+  // Matrices get a loop of their own.
+  return rank == 2 ? flatten(coordinates, dims, 2, *numbers)
+                   : flatten(coordinates, dims, rank, *numbers);
 }
 
 void coordinates_unflatten(int64_t number, const int64_t *dims, size_t rank, int64_t *position) {

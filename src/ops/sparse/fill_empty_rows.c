@@ -54,41 +54,49 @@ static Status output_unchanged(KernelCall *call, size_t count, int64_t row_count
   return OK;
 }
 
+// Turns the rows' sizes into their ends, once each empty one has an entry, and gives the last.
+static int64_t lay_out_rows(int64_t *sizes, int64_t row_count, bool *is_empty) {
+  int64_t end = 0;
+  for (int64_t row = 0; row < row_count; row++) {
+    int64_t size = sizes[row];
+    is_empty[row] = size == 0;
+    end += size + (size == 0);
+    sizes[row] = end;
+  }
+  return end;
+}
+
 // The row numbers of a ragged tensor are indices of rank one.
 static Status fill_rows(KernelCall *call, Arena *arena) {
   const Tensor *indices = call->inputs[0];
+  const int64_t *rows = indices->data;
   size_t count = (size_t)indices->shape.dims[0];
   size_t rank = tensor_element_count(call->inputs[2]);
   int64_t row_count = tensor_get_integer(call->inputs[2], 0);
-  if (is_full(indices->data, rank, count, row_count)) {
+  if (is_full(rows, rank, count, row_count)) {
     return output_unchanged(call, count, row_count);
   }
-  RowGroups groups;
-  TRY(rows_group(arena, indices->data, rank, count, row_count, &groups));
+  int64_t *bounds = NULL;
+  Tensor zeros =
+      tensor_borrow(DTYPE_INT64, &SHAPE((int64_t)rank), arena_new_array(arena, int64_t, rank));
+  TRY(rows_count(arena, rows, rank, count, row_count, &bounds));
   TRY(kernel_allocate_output(call, 2, &SHAPE(row_count)));
   TRY(kernel_allocate_output(call, 3, &SHAPE((int64_t)count)));
-  bool *is_empty = call->outputs[2].data;
-  int64_t *new_places = call->outputs[3].data;
-  int64_t *picks = arena_new_array(arena, int64_t, count + (size_t)row_count);
-  TRY(arena_status(arena));
-  size_t filled = 0;
+  const bool *is_empty = call->outputs[2].data;
+  int64_t *places = call->outputs[3].data;
+  Shape shape = indices->shape;
+  shape.dims[0] = lay_out_rows(bounds, row_count, call->outputs[2].data);
+  for (size_t i = count; i-- > 0;) {
+    places[i] = --bounds[rows[i * rank]];
+  }
+  TRY(rows_output_placed(call, 0, &shape, &zeros, indices, places, count));
+  // Numbering the first entry of every row, empty or not, needs no branch.
+  int64_t *filled = call->outputs[0].data;
   for (int64_t row = 0; row < row_count; row++) {
-    is_empty[row] = groups.starts[row] == groups.starts[row + 1];
-    if (is_empty[row]) {
-      picks[filled++] = -1 - row;
-    }
-    for (int64_t i = groups.starts[row]; i < groups.starts[row + 1]; i++) {
-      new_places[groups.order[i]] = (int64_t)filled;
-      picks[filled++] = groups.order[i];
-    }
+    filled[(size_t)(bounds[row] - is_empty[row]) * rank] = row;
   }
-  TRY(rows_output_picks(call, 0, indices, picks, filled, NULL));
-  for (size_t i = 0; i < filled; i++) {
-    if (picks[i] < 0) {
-      ((int64_t *)call->outputs[0].data)[i * rank] = -1 - picks[i];
-    }
-  }
-  return rows_output_picks(call, 1, call->inputs[1], picks, filled, call->inputs[3]->data);
+  return rows_output_placed(call, 1, &SHAPE(shape.dims[0]), call->inputs[3], call->inputs[1],
+                            places, count);
 }
 
 static Status run_fill(KernelCall *call) {
@@ -124,7 +132,7 @@ static Status find_gradient(KernelCall *call, Arena *arena) {
                              .step_count = filled_count,
                              .targets = targets},
              NULL);
-  return rows_output_picks(call, 0, gradient, places, count, NULL);
+  return rows_output_picks(call, 0, gradient, places, count);
 }
 
 static Status run_gradient(KernelCall *call) {

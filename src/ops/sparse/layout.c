@@ -21,6 +21,15 @@ static Status infer_to_dense(Inference *inference) {
   return infer_input_as_shape(inference, 1, 0, infer_output(inference, 0));
 }
 
+static bool is_rising(const int64_t *numbers, size_t count) {
+  for (size_t i = 1; i < count; i++) {
+    if (numbers[i] <= numbers[i - 1]) {
+      return false;
+    }
+  }
+  return true;
+}
+
 static Status make_dense(KernelCall *call, Arena *arena) {
   const Tensor *given = call->inputs[0];
   Shape shape = call->outputs[0].shape;
@@ -28,11 +37,11 @@ static Status make_dense(KernelCall *call, Arena *arena) {
   TRY(integers_read(arena, given, &numbers));
   size_t count = given->shape.rank > 0 ? (size_t)given->shape.dims[0] : 1;
   Coordinates indices = {(int64_t *)numbers, count, (size_t)shape.rank};
-  if (attrs_get(call->attrs, "validate_indices")->boolean) {
-    TRY(coordinates_validate(indices, shape.dims));
-  }
   int64_t *places = NULL;
   TRY(coordinates_flatten(arena, indices, shape.dims, indices.rank, &places));
+  if (attrs_get(call->attrs, "validate_indices")->boolean && !is_rising(places, count)) {
+    TRY(coordinates_validate(indices, shape.dims));
+  }
   return rows_output_placed(call, 0, &shape, call->inputs[3], call->inputs[2], places, count);
 }
 

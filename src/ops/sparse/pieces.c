@@ -54,7 +54,7 @@ static Status slice(KernelCall *call, Arena *arena) {
   }
   Tensor indices = coordinates_tensor(kept);
   TRY(kernel_forward_output(call, 0, &indices));
-  return rows_output_picks(call, 1, sparse.values, picks, kept.count, NULL);
+  return rows_output_picks(call, 1, sparse.values, picks, kept.count);
 }
 
 static Status run_slice(KernelCall *call) {
@@ -95,7 +95,7 @@ static Status find_slice_gradient(KernelCall *call, Arena *arena) {
   if (found < part.count) {
     return status_new(STATUS_INTERNAL, "entry %zu of the slice is not one of the input", found);
   }
-  return rows_output_picks(call, 0, call->inputs[0], picks, whole.count, NULL);
+  return rows_output_picks(call, 0, call->inputs[0], picks, whole.count);
 }
 
 static Status run_slice_gradient(KernelCall *call) {

@@ -30,7 +30,7 @@ static ALWAYS_INLINE void copy_row(void *target, const void *source, size_t size
   }
 }
 
-static void pick(Tensor *target, const Tensor *source, const int64_t *picks, const void *fallback) {
+static void pick(Tensor *target, const Tensor *source, const int64_t *picks) {
   size_t size = rows_byte_size(source);
   size_t count = size > 0 ? (size_t)target->shape.dims[0] : 0;
   const char *rows = source->data;
@@ -38,8 +38,6 @@ static void pick(Tensor *target, const Tensor *source, const int64_t *picks, con
   for (size_t i = 0; i < count; i++, row += size) {
     if (picks[i] >= 0) {
       copy_row(row, rows + (size_t)picks[i] * size, size);
-    } else if (fallback) {
-      copy_row(row, fallback, size);
     } else {
       memset(row, 0, size);
     }
@@ -57,16 +55,16 @@ static Status allocate_rows(Arena *arena, const Tensor *like, int64_t count, Ten
 Status rows_pick(Arena *arena, const Tensor *source, const int64_t *picks, size_t count,
                  Tensor *picked) {
   TRY(allocate_rows(arena, source, (int64_t)count, picked));
-  pick(picked, source, picks, NULL);
+  pick(picked, source, picks);
   return OK;
 }
 
 Status rows_output_picks(KernelCall *call, int index, const Tensor *source, const int64_t *picks,
-                         size_t count, const void *fallback) {
+                         size_t count) {
   Shape shape = source->shape;
   shape.dims[0] = (int64_t)count;
   TRY(kernel_allocate_output(call, index, &shape));
-  pick(&call->outputs[index], source, picks, fallback);
+  pick(&call->outputs[index], source, picks);
   return tensor_adopt_moved_elements(&call->outputs[index]);
 }
 
@@ -147,13 +145,11 @@ Status integers_output(KernelCall *call, int index, const Shape *shape, const in
   return OK;
 }
 
-Status rows_group(Arena *arena, const int64_t *rows, size_t stride, size_t count, int64_t row_count,
-                  RowGroups *groups) {
+Status rows_count(Arena *arena, const int64_t *rows, size_t stride, size_t count, int64_t row_count,
+                  int64_t **sizes) {
   Shape shape;
   TRY(shape_from_dims(&row_count, 1, &shape));
-  // Counting two places ahead leaves each start in its place once the entries are dealt out.
-  int64_t *starts = arena_new_array(arena, int64_t, row_count + 2);
-  int64_t *order = arena_new_array(arena, int64_t, count);
+  *sizes = arena_new_array(arena, int64_t, row_count + 1);
   TRY(arena_status(arena));
   for (size_t i = 0; i < count; i++) {
     int64_t row = rows[i * stride];
@@ -161,13 +157,22 @@ Status rows_group(Arena *arena, const int64_t *rows, size_t stride, size_t count
       return status_invalid("entry %zu is in row %" PRId64 ", which is not in [0, %" PRId64 ")", i,
                             row, row_count);
     }
-    starts[row + 2]++;
+    (*sizes)[row]++;
   }
+  return OK;
+}
+
+Status rows_group(Arena *arena, const int64_t *rows, size_t stride, size_t count, int64_t row_count,
+                  RowGroups *groups) {
+  int64_t *starts = NULL;
+  int64_t *order = arena_new_array(arena, int64_t, count);
+  TRY(rows_count(arena, rows, stride, count, row_count, &starts));
+  // Each row's end moves back to its start as the entries are dealt out, from the last.
   for (int64_t row = 0; row < row_count; row++) {
-    starts[row + 2] += starts[row + 1];
+    starts[row + 1] += starts[row];
   }
-  for (size_t i = 0; i < count; i++) {
-    order[starts[rows[i * stride] + 1]++] = (int64_t)i;
+  for (size_t i = count; i-- > 0;) {
+    order[--starts[rows[i * stride]]] = (int64_t)i;
   }
   *groups = (RowGroups){starts, order};
   return OK;

@@ -16,9 +16,9 @@ Tensor rows_slice(const Tensor *tensor, int64_t begin, int64_t end);
 Status rows_pick(Arena *arena, const Tensor *source, const int64_t *picks, size_t count,
                  Tensor *picked);
 
-// The same into an output, with the row `fallback` in place of zeros unless it is NULL.
+// The same into an output.
 Status rows_output_picks(KernelCall *call, int index, const Tensor *source, const int64_t *picks,
-                         size_t count, const void *fallback);
+                         size_t count);
 
 // Makes an output of copies of `background`, and then overwrites its row `places[i]` with row i of
 // `source`, unless that is negative. Here a row is as large as `background`, whatever the shapes
@@ -40,6 +40,11 @@ static inline Status integers_output_vector(KernelCall *call, int index, const i
   return integers_output(call, index, &SHAPE((int64_t)count), integers);
 }
 
+// Counts the entries of each row, and leaves one more zero behind those sizes. Entry i belongs to
+// row `rows[i * stride]`. Refuses one that is not below `row_count`.
+Status rows_count(Arena *arena, const int64_t *rows, size_t stride, size_t count, int64_t row_count,
+                  int64_t **sizes);
+
 // Entries sorted into rows: those of row r are `order[starts[r]]` to `order[starts[r + 1] - 1]`,
 // and keep their order.
 typedef struct RowGroups {
@@ -47,6 +52,6 @@ typedef struct RowGroups {
   int64_t *order;
 } RowGroups;
 
-// Entry i belongs to row `rows[i * stride]`. Refuses one that is not below `row_count`.
+// Takes and refuses the same as `rows_count`.
 Status rows_group(Arena *arena, const int64_t *rows, size_t stride, size_t count, int64_t row_count,
                   RowGroups *groups);

@@ -158,7 +158,7 @@ static Status operate(KernelCall *call, Arena *arena) {
     }
   }
   TRY(output_places(call, &a, members, runs.firsts, count));
-  return rows_output_picks(call, 1, &values, runs.firsts, count, NULL);
+  return rows_output_picks(call, 1, &values, runs.firsts, count);
 }
 
 static Status run_operation(KernelCall *call) {

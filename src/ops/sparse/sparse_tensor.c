@@ -56,7 +56,7 @@ Status sparse_infer_new_values(Inference *inference) {
 Status sparse_output_picks(KernelCall *call, int first, int step, const SparseTensor *sparse,
                            const int64_t *picks, size_t count) {
   TRY(coordinates_output_picks(call, first, sparse->indices, picks, count));
-  return rows_output_picks(call, first + step, sparse->values, picks, count, NULL);
+  return rows_output_picks(call, first + step, sparse->values, picks, count);
 }
 
 Status sparse_reduce_runs(Arena *arena, const Tensor *values, const Runs *runs,

@@ -100,7 +100,7 @@ static Status find_add_gradient(KernelCall *call, Arena *arena) {
         picks[merged.in_a[i]] = merged.in_b[i];
       }
     }
-    TRY(rows_output_picks(call, side, call->inputs[0], picks, term.count, NULL));
+    TRY(rows_output_picks(call, side, call->inputs[0], picks, term.count));
   }
   return OK;
 }
