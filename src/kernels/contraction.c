@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "kernels/combine.h"
 #include "kernels/gemm_plain.h"
 
 // Axes that play one part in the product, innermost first.
@@ -215,6 +216,36 @@ static void plan_copy(DType dtype, const Group *rows, ContractionPlan *plan) {
   strided_copy_plan(&layout, &plan->stages[SIDE_C].copy);
 }
 
+// With nothing to sum, and C's innermost axis in both operands, the matrices would be single
+// numbers.
+static bool is_elementwise(const Contraction *contraction, const Group *parts,
+                           const ContractionPlan *plan) {
+  return parts[SUMMED].count == 0 && parts[BATCH].count > 0 &&
+         parts[BATCH].axes[0].strides[SIDE_C] == 1 && plan->cleared_bytes == 0 &&
+         !contraction->conjugates[0] && !contraction->conjugates[1];
+}
+
+// A is spread over C, and then multiplied by B, which is staged unless it lies as C does.
+static void plan_elementwise(const Contraction *contraction, ContractionPlan *plan) {
+  size_t element_size = dtype_size(contraction->dtype);
+  for (int side = SIDE_A; side <= SIDE_B; side++) {
+    CopyLayout layout = {.element_size = element_size};
+    for (int index = 0; index < contraction->rank; index++) {
+      const ContractionAxis *axis = &contraction->axes[index];
+      if (axis->size > 1) {
+        copy_layout_add_axis(&layout, axis->size, axis->strides[SIDE_C], axis->strides[side]);
+        plan->stages[side].is_used |= axis->strides[side] != axis->strides[SIDE_C];
+      }
+    }
+    strided_copy_plan(&layout, &plan->stages[side].copy);
+  }
+  plan->method = CONTRACTION_ELEMENTWISE;
+  plan->gemm.shape =
+      (GemmShape){.dtype = contraction->dtype, .columns = contraction->c_element_count};
+  plan->scratch_size =
+      plan->stages[SIDE_B].is_used ? contraction->c_element_count * element_size : 0;
+}
+
 static void plan_product(const Contraction *contraction, Group *parts, const ThreadPool *threads,
                          ContractionPlan *plan) {
   plan->conjugates[SIDE_A] = contraction->conjugates[plan->swaps_operands];
@@ -251,6 +282,8 @@ void contraction_plan(const Contraction *contraction, const ThreadPool *threads,
   sort_into_parts(contraction, plan->swaps_operands, parts);
   if (!contraction->has_b && parts[SUMMED].count == 0) {
     plan_copy(contraction->dtype, &parts[ROWS], plan);
+  } else if (is_elementwise(contraction, parts, plan)) {
+    plan_elementwise(contraction, plan);
   } else {
     plan_product(contraction, parts, threads, plan);
   }
@@ -311,6 +344,10 @@ void contraction_run(const ContractionPlan *plan, ThreadPool *threads, const voi
   }
   if (plan->method == CONTRACTION_COPY) {
     strided_copy_run(&plan->stages[SIDE_C].copy, threads, c, a);
+  } else if (plan->method == CONTRACTION_ELEMENTWISE) {
+    strided_copy_run(&plan->stages[SIDE_A].copy, threads, c, a);
+    b = staged_operand(&plan->stages[SIDE_B], threads, b, scratch);
+    combine_find(COMBINE_MULTIPLY, plan->gemm.shape.dtype)(c, b, plan->gemm.shape.columns);
   } else if (plan->swaps_operands) {
     run_product(plan, threads, b, a, c, scratch);
   } else {

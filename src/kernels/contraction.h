@@ -47,6 +47,7 @@ typedef struct ContractionStage {
 typedef enum ContractionMethod {
   CONTRACTION_NOTHING,
   CONTRACTION_COPY,
+  CONTRACTION_ELEMENTWISE,
   CONTRACTION_TUNED_PRODUCT,
   CONTRACTION_PLAIN_PRODUCT,
 } ContractionMethod;

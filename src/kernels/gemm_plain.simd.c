@@ -3,6 +3,11 @@
 
 #include "kernels/simd.h"
 
+// With this many rows to each load of B, the multiplier is the limit and not the L2 cache.
+enum {
+  BAND_ROWS = 8
+};
+
 typedef struct Product Product;
 
 // Adds to one row of C. The offsets count elements.
@@ -15,6 +20,7 @@ struct Product {
   const void *b;
   void *c;
   RowLoop *row_loop;
+  RowLoop *band_loop; // Writes BAND_ROWS rows, which are at least a vector wide. May be NULL.
 };
 
 // Unsigned arithmetic gives the bits that signed arithmetic would wrap around to. The factor 1U
@@ -28,6 +34,32 @@ struct Product {
       const Type *b = (const Type *)product->b + b_offset + step * shape.b_depth_stride;           \
       for (size_t column = 0; column < shape.columns; column++) {                                  \
         c[column] += 1U * a * b[column];                                                           \
+      }                                                                                            \
+    }                                                                                              \
+  }
+
+// The last vector of a row steps back to fit.
+#define DEFINE_INTEGER_BAND(name, Type)                                                            \
+  static void name(const Product *product, size_t a_offset, size_t b_offset, size_t c_offset) {    \
+    typedef Type Lanes __attribute__((vector_size(SIMD_BYTES)));                                   \
+    const GemmShape shape = *product->shape;                                                       \
+    const size_t lanes = SIMD_BYTES / sizeof(Type);                                                \
+    for (size_t next = 0; next < shape.columns; next += lanes) {                                   \
+      size_t column = MIN(next, shape.columns - lanes);                                            \
+      Lanes sums[BAND_ROWS] = {0};                                                                 \
+      for (size_t step = 0; step < shape.depth; step++) {                                          \
+        const Type *a = (const Type *)product->a + a_offset + step * shape.a_depth_stride;         \
+        Lanes b;                                                                                   \
+        memcpy(&b, (const Type *)product->b + b_offset + step * shape.b_depth_stride + column,     \
+               sizeof b);                                                                          \
+        UNROLLED for (size_t row = 0; row < BAND_ROWS; row++) {                                    \
+          sums[row] += b * a[row * shape.a_row_stride];                                            \
+        }                                                                                          \
+      }                                                                                            \
+      UNROLLED for (size_t row = 0; row < BAND_ROWS; row++) {                                      \
+        Lanes sum = sums[row];                                                                     \
+        memcpy((Type *)product->c + c_offset + row * shape.c_row_stride + column, &sum,            \
+               sizeof sum);                                                                        \
       }                                                                                            \
     }                                                                                              \
   }
@@ -55,6 +87,8 @@ struct Product {
 DEFINE_INTEGER_ROW(add_int16_row, uint16_t)
 DEFINE_INTEGER_ROW(add_int32_row, uint32_t)
 DEFINE_INTEGER_ROW(add_int64_row, uint64_t)
+DEFINE_INTEGER_BAND(write_int32_band, uint32_t)
+DEFINE_INTEGER_BAND(write_int64_band, uint64_t)
 DEFINE_COMPLEX_ROW(add_complex64_row, float)
 DEFINE_COMPLEX_ROW(add_complex128_row, double)
 
@@ -64,13 +98,18 @@ static RowLoop *const ROW_LOOPS[DTYPE_COUNT] = {
     [DTYPE_COMPLEX128] = add_complex128_row,
 };
 
+static RowLoop *const BAND_LOOPS[DTYPE_COUNT] = {
+    [DTYPE_INT32] = write_int32_band,
+    [DTYPE_INT64] = write_int64_band,
+};
+
 // The rows are counted through the whole batch.
 static void multiply_rows(void *context, size_t begin, size_t end, int worker) {
   (void)worker;
   const Product *product = context;
   const GemmShape *shape = product->shape;
   size_t element_size = dtype_size(shape->dtype);
-  for (size_t index = begin; index < end; index++) {
+  for (size_t index = begin; index < end;) {
     size_t a_offset = index % shape->rows * shape->a_row_stride;
     size_t b_offset = 0;
     size_t c_offset = index % shape->rows * shape->c_row_stride;
@@ -82,14 +121,27 @@ static void multiply_rows(void *context, size_t begin, size_t end, int worker) {
       c_offset += matrix % batch->count * batch->c_stride;
       matrix /= batch->count;
     }
-    memset((char *)product->c + c_offset * element_size, 0, shape->columns * element_size);
-    product->row_loop(product, a_offset, b_offset, c_offset);
+    if (product->band_loop && MIN(end - index, shape->rows - index % shape->rows) >= BAND_ROWS) {
+      product->band_loop(product, a_offset, b_offset, c_offset);
+      index += BAND_ROWS;
+    } else {
+      memset((char *)product->c + c_offset * element_size, 0, shape->columns * element_size);
+      product->row_loop(product, a_offset, b_offset, c_offset);
+      index++;
+    }
   }
 }
 
 static void multiply(const GemmShape *shape, const bool conjugates[2], ThreadPool *threads,
                      const void *a, const void *b, void *c) {
-  Product product = {shape, conjugates, a, b, c, ROW_LOOPS[shape->dtype]};
+  bool is_wide = shape->columns * dtype_size(shape->dtype) >= SIMD_BYTES;
+  Product product = {shape,
+                     conjugates,
+                     a,
+                     b,
+                     c,
+                     ROW_LOOPS[shape->dtype],
+                     is_wide ? BAND_LOOPS[shape->dtype] : NULL};
   size_t rows = shape->rows;
   for (int axis = 0; axis < shape->batch_rank; axis++) {
     rows *= shape->batch[axis].count;

@@ -167,3 +167,23 @@ def test_weights_shared_in_two_layouts(tenon, rng):
 )
 def test_refusals(tenon, rng, function, shapes):
     tenon.check_refusal(function, *(normal(rng, *shape) for shape in shapes))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_integer_products_with_partial_bands(tenon, rng, dtype):
+    a = rng.integers(-(2**31), 2**31, (2, 19, 7)).astype(dtype)
+    b = rng.integers(-(2**31), 2**31, (2, 7, 37)).astype(dtype)
+    tenon.check(tf.matmul, a, b)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32, np.complex64])
+def test_einsum_that_sums_nothing(tenon, rng, dtype):
+    def products(x, y):
+        return [
+            tf.einsum("ab,ab->ab", x, x),
+            tf.einsum("ab,ba->ab", x, y),
+            tf.einsum("b,ab->ab", x[0], x),
+            tf.einsum("ab,bc->acb", x, y),
+        ]
+
+    tenon.check(products, *(rng.integers(-9, 9, size).astype(dtype) for size in [(5, 7), (7, 5)]))
