@@ -40,8 +40,13 @@ size_t TF_StringGetCapacity(const TF_TString *string) {
   }
 }
 
-TF_TString_Type TF_StringGetType(const TF_TString *string) {
+// Unlike an exported function, this can be inlined.
+static TF_TString_Type type_of(const TF_TString *string) {
   return (TF_TString_Type)(string->u.smll.size & TF_TSTR_TYPE_MASK);
+}
+
+TF_TString_Type TF_StringGetType(const TF_TString *string) {
+  return type_of(string);
 }
 
 void TF_StringDealloc(TF_TString *string) {
@@ -52,7 +57,7 @@ bool tf_strings_are_owned(const Tensor *tensor) {
   const TF_TString *strings = tensor->data;
   size_t count = tensor_element_count(tensor);
   for (size_t i = 0; i < count; i++) {
-    if (TF_StringGetType(&strings[i]) > TF_TSTR_LARGE) {
+    if (type_of(&strings[i]) > TF_TSTR_LARGE) {
       return false;
     }
   }

@@ -34,7 +34,7 @@ Text string_text(const String *string) {
   }
 }
 
-Status string_allocate(String *string, size_t size, char **data) {
+static ALWAYS_INLINE Status allocate(String *string, size_t size, char **data) {
   string_clear(string);
   if (size < sizeof string->small.data) {
     string->small.tagged_size = (uint8_t)(size << LAYOUT_BITS | LAYOUT_SMALL);
@@ -53,9 +53,13 @@ Status string_allocate(String *string, size_t size, char **data) {
   return OK;
 }
 
+Status string_allocate(String *string, size_t size, char **data) {
+  return allocate(string, size, data);
+}
+
 Status string_assign(String *string, Text text) {
   char *data = NULL;
-  TRY(string_allocate(string, text.size, &data));
+  TRY(allocate(string, text.size, &data));
   if (text.size > 0) {
     memcpy(data, text.data, text.size);
   }

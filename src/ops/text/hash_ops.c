@@ -7,6 +7,7 @@
 
 typedef struct Buckets {
   uint64_t count;
+  uint64_t reciprocal; // Of the count, in units of 2^-64.
   uint64_t key[2];
 } Buckets;
 
@@ -24,6 +25,7 @@ static Status prepare_buckets(KernelCall *call) {
     return status_out_of_memory();
   }
   buckets->count = (uint64_t)attrs_get(call->attrs, "num_buckets")->integer;
+  buckets->reciprocal = UINT64_MAX / buckets->count;
   return OK;
 }
 
@@ -36,15 +38,35 @@ static Status prepare_strong_buckets(KernelCall *call) {
   return OK;
 }
 
-// The keyed hash stands in where `hash` is NULL.
-static ALWAYS_INLINE Status fill_buckets(KernelCall *call, uint64_t (*hash)(Text)) {
-  const Buckets *buckets = call->state;
-  int64_t *output = call->outputs[0].data;
-  size_t count = tensor_element_count(call->inputs[0]);
-  for (size_t i = 0; i < count; i++) {
-    Text text = tensor_get_text(call->inputs[0], i);
-    output[i] = (int64_t)((hash ? hash(text) : hash_sip(buckets->key, text)) % buckets->count);
+// Quicker than a division. The quotient that the reciprocal gives is too small by one at most.
+static uint64_t bucket_of(const Buckets *buckets, uint64_t hash) {
+  uint64_t quotient = (uint64_t)((__uint128_t)hash * buckets->reciprocal >> 64);
+  uint64_t rest = hash - quotient * buckets->count;
+  return MIN(rest, rest - buckets->count);
+}
+
+typedef struct Hashing {
+  const KernelCall *call;
+  uint64_t (*hash)(Text); // NULL for the keyed hash.
+} Hashing;
+
+static void hash_range(void *context, size_t begin, size_t end, int worker) {
+  (void)worker;
+  const Hashing hashing = *(const Hashing *)context;
+  const Buckets buckets = *(const Buckets *)hashing.call->state;
+  int64_t *output = hashing.call->outputs[0].data;
+  for (size_t i = begin; i < end; i++) {
+    Text text = tensor_get_text(hashing.call->inputs[0], i);
+    uint64_t hash = hashing.hash ? hashing.hash(text) : hash_sip(buckets.key, text);
+    output[i] = (int64_t)bucket_of(&buckets, hash);
   }
+}
+
+static Status fill_buckets(KernelCall *call, uint64_t (*hash)(Text)) {
+  // The fingerprint of a short word.
+  const double nanoseconds = 5;
+  parallel_for_ranges(call->host->threads, tensor_element_count(call->inputs[0]), nanoseconds,
+                      hash_range, &(Hashing){call, hash});
   return OK;
 }
 

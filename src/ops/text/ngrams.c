@@ -17,21 +17,34 @@ typedef struct Ngrams {
   int64_t count;
 } Ngrams;
 
-// Adds the n-grams of one width for tokens `begin` to `end` - 1, with padding on either side.
+// A token, or the padding that stands in for one outside `begin` to `end` - 1.
+static Text token_at(const Ngrams *ngrams, int64_t begin, int64_t end, int64_t token) {
+  if (token < begin || token >= end) {
+    return token < begin ? ngrams->left_pad : ngrams->right_pad;
+  }
+  return tensor_get_text(ngrams->tokens, (size_t)token);
+}
+
+// Adds the n-grams of one width for tokens `begin` to `end` - 1, with padding on either side. All
+// tokens are joined once, and each n-gram is a stretch of that.
 static Status add_width(Ngrams *ngrams, int64_t begin, int64_t end, int64_t width,
                         int64_t padding) {
   int64_t count = MAX(end - begin + 2 * padding - width + 1, 0);
-  for (int64_t i = 0; ngrams->output && i < count; i++) {
-    int64_t first = begin - padding + i;
-    for (int64_t token = first; token < first + width; token++) {
-      if (token > first) {
-        text_append(&ngrams->joined, ngrams->separator);
-      }
-      Text pad = token < begin ? ngrams->left_pad : ngrams->right_pad;
-      bool is_pad = token < begin || token >= end;
-      text_append(&ngrams->joined, is_pad ? pad : tensor_get_text(ngrams->tokens, (size_t)token));
+  TextBuilder *joined = &ngrams->joined;
+  joined->size = 0;
+  size_t start = 0;
+  for (int64_t token = begin - padding; ngrams->output && count > 0 && token < end + padding;
+       token++) {
+    text_append(joined, token_at(ngrams, begin, end, token));
+    TRY(arena_status(joined->arena));
+    int64_t first = token + 1 - width;
+    if (first >= begin - padding) {
+      Text ngram = {joined->data + start, joined->size - start};
+      TRY(element_set_text(ngrams->output, (size_t)(ngrams->count + first - begin + padding),
+                           ngram));
+      start += token_at(ngrams, begin, end, first).size + ngrams->separator.size;
     }
-    TRY(element_take_built(ngrams->output, (size_t)(ngrams->count + i), &ngrams->joined));
+    text_append(joined, ngrams->separator);
   }
   ngrams->count += count;
   return ngrams->count <= INT32_MAX ? OK : status_invalid("there are too many n-grams");

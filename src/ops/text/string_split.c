@@ -22,20 +22,34 @@ static void add_token(Splitter *splitter, Text token) {
   }
 }
 
-// Cuts at each byte that is in the separator, or between all bytes if that is empty.
-static void split_at_bytes(Splitter *splitter, Text text) {
-  Text separators = splitter->separator;
-  size_t begin = 0;
-  for (size_t i = 0; i < text.size; i++) {
-    if (separators.size == 0) {
-      add_token(splitter, text_between(text, i, i + 1));
-    } else if (memchr(separators.data, text.data[i], separators.size)) {
-      add_token(splitter, text_between(text, begin, i));
-      begin = i + 1;
+// Where the next byte that is in the separator lies, or else the end.
+static size_t find_cut(Text text, size_t position, Text separators) {
+  if (separators.size == 1) {
+    const char *found = memchr(text.data + position, separators.data[0], text.size - position);
+    return found ? (size_t)(found - text.data) : text.size;
+  }
+  for (; position < text.size; position++) {
+    for (size_t i = 0; i < separators.size; i++) {
+      if (text.data[position] == separators.data[i]) {
+        return position;
+      }
     }
   }
-  if (separators.size > 0 && text.size > 0) {
-    add_token(splitter, text_between(text, begin, text.size));
+  return position;
+}
+
+// Cuts at each byte that is in the separator, or between all bytes if that is empty.
+static void split_at_bytes(Splitter *splitter, Text text) {
+  if (splitter->separator.size == 0) {
+    for (size_t i = 0; i < text.size; i++) {
+      add_token(splitter, text_between(text, i, i + 1));
+    }
+    return;
+  }
+  for (size_t begin = 0; text.size > 0 && begin <= text.size;) {
+    size_t end = find_cut(text, begin, splitter->separator);
+    add_token(splitter, text_between(text, begin, end));
+    begin = end + 1;
   }
 }
 
