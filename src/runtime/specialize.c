@@ -188,6 +188,12 @@ static Status make_late(Plan *plan, Step *step) {
   return arena_adopt(&plan->memory, step->late, free_late_state);
 }
 
+// The gradient of a broadcast sums over axes that follow from the shapes, and often over none.
+static bool sums_lone_terms(const Op *op, const KernelCall *call) {
+  return op_is(op, "Sum") &&
+         tensor_element_count(call->inputs[0]) == tensor_element_count(call->outputs);
+}
+
 static Status specialize_op(Specializer *specializer, const Op *op) {
   Plan *plan = specializer->plan;
   Inference inference = {0};
@@ -208,6 +214,8 @@ static Status specialize_op(Specializer *specializer, const Op *op) {
   }
   if (!can_be_prepared(plan, &step.call, &inference)) {
     TRY(make_late(plan, &step));
+  } else if (sums_lone_terms(op, &step.call)) {
+    step.call.record = record_find("Reshape");
   }
   plan->steps[plan->step_count++] = step;
   return OK;

@@ -117,3 +117,12 @@ def test_check_numerics(tenon):
     tenon.check(checked, np.arange(40, dtype=np.float16))
     for bad in (np.nan, np.inf, -np.inf):
         assert "the loss" in tenon.check_refusal(checked, np.array([1, bad], np.float32))
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_sum_whose_axes_follow_from_shapes(tenon, rng, rows):
+    def undo_broadcast(x, y):
+        axes = tf.raw_ops.BroadcastGradientArgs(s0=tf.shape(x), s1=tf.shape(y))[0]
+        return tf.exp(tf.reduce_sum(x * y, axes))
+
+    tenon.check(undo_broadcast, *(rng.standard_normal((size, 4), np.float32) for size in [rows, 3]))
