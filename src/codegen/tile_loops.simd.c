@@ -172,10 +172,23 @@ static uint64_t wrapping_power(uint64_t base, uint64_t exponent) {
   BINARY(equal_##bits, uint8_t, T, x == y)                                                         \
   UNARY(count_ones_##bits, T, T, __builtin_popcountll(x))
 
-// The lowest signed integer divided by -1 wraps, where the processor would trap.
+// Doubles divide 32-bit integers exactly, and unlike integers they do so in vectors.
+#define QUOTIENT_32(x, y) ((double)(x) / (double)(y))
+#define QUOTIENT_64(x, y) ((x) / (y))
+
+// The lowest signed integer divided by -1 wraps, where the processor would trap. So -1, like 0, is
+// replaced by 1 before dividing.
 #define ORDERED_LOOPS(T, bits, is_signed)                                                          \
-  BINARY(divide_##T, T, T, y == 0 ? 0 : (is_signed) && y == (T)-1 ? (T)(0 - (uint64_t)x) : x / y)  \
-  BINARY(remainder_##T, T, T, y == 0 || ((is_signed) && y == (T)-1) ? 0 : x % y)                   \
+  static ALWAYS_INLINE T safe_divisor_##T(T y) {                                                   \
+    return ((y == 0) | ((is_signed) & (y == (T)-1))) ? 1 : y;                                      \
+  }                                                                                                \
+  static ALWAYS_INLINE T quotient_##T(T x, T y) {                                                  \
+    T quotient = (T)QUOTIENT_##bits(x, safe_divisor_##T(y));                                       \
+    return y == safe_divisor_##T(y) ? quotient                                                     \
+                                    : (T)((uint##bits##_t)quotient * (uint##bits##_t)y);           \
+  }                                                                                                \
+  BINARY(divide_##T, T, T, quotient_##T(x, y))                                                     \
+  BINARY(remainder_##T, T, T, x - quotient_##T(x, safe_divisor_##T(y)) * safe_divisor_##T(y))      \
   BINARY(minimum_##T, T, T, MIN(x, y))                                                             \
   BINARY(maximum_##T, T, T, MAX(x, y))                                                             \
   BINARY(shift_right_##T, T, T, x >> (y & ((bits)-1)))                                             \

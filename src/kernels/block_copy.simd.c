@@ -72,6 +72,19 @@ static ALWAYS_INLINE void reverse_words(char *target, const char *source, CopyAx
   copy_words(target, source, rows, (CopyAxis){columns.count, size, -size}, size);
 }
 
+// One of a few interleaved channels, such as a colour or a coordinate.
+static void pick_channel_4(char *target, const char *source, const CopyAxis *rows,
+                           const CopyAxis *columns, size_t run_size) {
+  (void)run_size;
+  if (columns->source_stride == 8) {
+    copy_words(target, source, *rows, (CopyAxis){columns->count, 4, 8}, 4);
+  } else if (columns->source_stride == 12) {
+    copy_words(target, source, *rows, (CopyAxis){columns->count, 4, 12}, 4);
+  } else {
+    copy_words(target, source, *rows, (CopyAxis){columns->count, 4, 16}, 4);
+  }
+}
+
 // Transposes, in squares that fit the registers.
 
 // Interleaving the first half of the vectors with the second, once for each bit of the lane
@@ -203,7 +216,12 @@ static BlockCopy *choose(const CopyAxis *rows, const CopyAxis *columns, size_t r
   if (columns->count >= FEWEST_INNER_COLUMNS && columns->source_stride == -size) {
     return copies->reverse;
   }
-  return rows->source_stride == size ? copies->transpose : copies->scatter;
+  if (rows->source_stride == size) {
+    return copies->transpose;
+  }
+  int64_t stride = columns->source_stride;
+  bool is_channel = size == 4 && (stride == 8 || stride == 12 || stride == 16);
+  return is_channel && columns->count > FLOAT_LANES ? pick_channel_4 : copies->scatter;
 }
 
 const BlockCopies SIMD_NAME(block_copies) = {choose};

@@ -32,16 +32,41 @@ static ALWAYS_INLINE void weigh_pixels(float *target, const float *row, const Ta
   }
 }
 
-static void resample_columns(ResampleAxis columns, size_t channels, const float *row,
-                             float *target) {
+// A few channels are quicker one by one than in a masked vector.
+static ALWAYS_INLINE void interpolate_few(float *restrict target, const float *a, const float *b,
+                                          float fraction, size_t count) {
+  for (size_t at = 0; at < count; at++) {
+    target[at] = a[at] + (b[at] - a[at]) * fraction;
+  }
+}
+
+static ALWAYS_INLINE void resample_pixels(ResampleAxis columns, size_t channels, bool are_few,
+                                          const float *row, float *target) {
   for (size_t column = 0; column < columns.size; column++, target += channels) {
     const Tap *taps = resample_axis_taps(&columns, column);
-    if (columns.interpolates && columns.tap_counts[column] > 0) {
-      interpolate(target, row + taps[0].index * channels, row + taps[1].index * channels,
-                  taps[1].weight, channels);
-    } else {
+    if (!columns.interpolates || columns.tap_counts[column] == 0) {
       weigh_pixels(target, row, taps, columns.tap_counts[column], channels);
+      continue;
     }
+    const float *left = row + taps[0].index * channels;
+    const float *right = row + taps[1].index * channels;
+    if (are_few) {
+      interpolate_few(target, left, right, taps[1].weight, channels);
+    } else {
+      interpolate(target, left, right, taps[1].weight, channels);
+    }
+  }
+}
+
+// Grey and colour pictures get loops of their own.
+static void resample_columns(ResampleAxis columns, size_t channels, const float *row,
+                             float *target) {
+  if (channels == 1) {
+    resample_pixels(columns, 1, true, row, target);
+  } else if (channels == 3) {
+    resample_pixels(columns, 3, true, row, target);
+  } else {
+    resample_pixels(columns, channels, false, row, target);
   }
 }
 

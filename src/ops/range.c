@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "ir/kernel.h"
+#include "kernels/progression.h"
 #include "ops/axis.h"
 
 // Rounds to a float dtype, so that arithmetic in doubles gives what it would in that dtype.
@@ -69,13 +70,11 @@ static Status infer_range(Inference *inference) {
 
 static void write_integers(Tensor *output, int64_t start, int64_t delta) {
   size_t count = tensor_element_count(output);
-  for (size_t i = 0; i < count; i++) {
-    uint64_t number = (uint64_t)start + i * (uint64_t)delta;
-    if (output->dtype == DTYPE_INT32) {
-      ((int32_t *)output->data)[i] = (int32_t)number;
-    } else {
-      ((int64_t *)output->data)[i] = (int64_t)number;
-    }
+  const ProgressionKernels *kernels = SIMD_SELECT(progression_kernels);
+  if (output->dtype == DTYPE_INT32) {
+    kernels->of_32_bits(output->data, count, (uint32_t)start, (uint32_t)delta);
+  } else {
+    kernels->of_64_bits(output->data, count, (uint64_t)start, (uint64_t)delta);
   }
 }
 

@@ -13,9 +13,10 @@ static ALWAYS_INLINE int64_t read_index(const void *indices, DType dtype, size_t
 
 static ALWAYS_INLINE Status read_groups(const void *indices, DType dtype, size_t count,
                                         const int64_t *dims, int depth, bool ignores_bad,
-                                        int64_t *rows) {
+                                        int64_t *restrict rows) {
   for (size_t group = 0; group < count; group++) {
     int64_t row = 0;
+#pragma GCC unroll 2
     for (int axis = 0; axis < depth; axis++) {
       size_t position = group * (size_t)depth + (size_t)axis;
       int64_t index = read_index(indices, dtype, position);
@@ -43,6 +44,12 @@ Status row_numbers_read(const Tensor *indices, size_t count, const int64_t *dims
   }
   if (depth == 1 && indices->dtype == DTYPE_INT64) {
     return read_groups(indices->data, DTYPE_INT64, count, dims, 1, ignores_bad, rows);
+  }
+  if (depth == 2 && indices->dtype == DTYPE_INT32) {
+    return read_groups(indices->data, DTYPE_INT32, count, dims, 2, ignores_bad, rows);
+  }
+  if (depth == 2 && indices->dtype == DTYPE_INT64) {
+    return read_groups(indices->data, DTYPE_INT64, count, dims, 2, ignores_bad, rows);
   }
   return read_groups(indices->data, indices->dtype, count, dims, depth, ignores_bad, rows);
 }

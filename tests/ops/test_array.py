@@ -316,3 +316,9 @@ def test_a_fed_shape_is_checked_though_only_one_could_fit(tenon):
         return tf.reshape(tf.ensure_shape(x, [4]), tf.ensure_shape(dims, [1]))
 
     assert "[5]" in tenon.check_refusal(reshaped, numbered((4,)), int32(5))
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4])
+def test_unstacking_interleaved_channels(tenon, rng, channels):
+    pixels = rng.standard_normal((67, channels), np.float32)
+    tenon.check(lambda x: tf.unstack(x, channels, axis=1), pixels)
