@@ -290,11 +290,12 @@ static void lower(Builder *builder, Op *op) {
   builder_replace(builder, op, VALUES(result));
 }
 
-#define GENERAL_ATTRIBUTES                                                                         \
-  "strides: list(int); padding: {'SAME', 'VALID', 'EXPLICIT'}; "                                   \
-  "explicit_paddings: list(int) = []; dilations: list(int) = []; batch_dims: int = 1; "
+#define GENERAL_ATTRIBUTES(format)                                                                 \
+  "strides: list(int); padding: {'SAME', 'VALID', 'EXPLICIT'}; explicit_paddings: list(int) = "    \
+  "[]; " format "dilations: list(int) = []; batch_dims: int = 1; "
+#define GENERAL_FORMAT "data_format: {'CHANNELS_FIRST', 'CHANNELS_LAST'} = 'CHANNELS_LAST'; "
 #define PACKED_ATTRIBUTES                                                                          \
-  GENERAL_ATTRIBUTES "filter: object; filter_shape: shape; " EPILOGUE_ATTRIBUTES
+  GENERAL_ATTRIBUTES("") "filter: object; filter_shape: shape; " EPILOGUE_ATTRIBUTES
 
 static const OpRecord records[] = {
     {
@@ -325,9 +326,7 @@ static const OpRecord records[] = {
         .name = "Conv",
         .inputs = "input: T; filter: T",
         .outputs = "output: T",
-        .attributes = "T: {floats, int32}; " GENERAL_ATTRIBUTES
-                      "data_format: {'CHANNELS_FIRST', 'CHANNELS_LAST'} = 'CHANNELS_LAST'; "
-                      "groups: int = 1",
+        .attributes = "T: {floats, int32}; " GENERAL_ATTRIBUTES(GENERAL_FORMAT) "groups: int = 1",
         .variant = &(const ConvolutionKind){0, STATUS_INVALID_ARGUMENT, false},
         .infer = infer_general,
         .prepare = prepare,

@@ -74,6 +74,11 @@ def differences(record):
     for name in sorted(got | want):
         if got.get(name) != want.get(name):
             yield f"attribute {name} is {got.get(name)}, not {want.get(name)}"
+    # A composite passes these by position. The Parse ops share their text, and so take names.
+    derived = {argument[key] for argument in record["inputs"] for key in ("dtype", "count")}
+    orders = [[name for name in names if name not in derived] for names in (got, want)]
+    if orders[0] != orders[1] and not record["name"].startswith("Parse"):
+        yield f"the attributes stand in the order {orders[0]}, not {orders[1]}"
 
 
 def test_signatures_are_tensorflows(records):

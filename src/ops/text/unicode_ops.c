@@ -198,13 +198,15 @@ static Status run_encode(KernelCall *call) {
   return kernel_run_with_arena(call, encode_all);
 }
 
-#define ERRORS "errors: {'strict', 'replace', 'ignore'} = 'replace'; replacement_char: int = 65533"
-#define INPUT "input_encoding: string; replace_control_characters: bool = false;"
+#define ERRORS "errors: {'strict', 'replace', 'ignore'} = 'replace';"
+#define REPLACEMENT "replacement_char: int = 65533"
+#define CONTROLS "; replace_control_characters: bool = false"
+#define INPUT "input_encoding: string;"
 #define OUTPUT "output_encoding: {'UTF-8', 'UTF-16-BE', 'UTF-32-BE'};"
 #define SPLITS "; Tsplits: {indices} = int64"
 #define DECODE                                                                                     \
-  .inputs = "input: string", .attributes = INPUT ERRORS SPLITS, .traits = OP_MAKES_RESULTS,        \
-  .infer = infer_decode, .run = run_decode
+  .inputs = "input: string", .attributes = INPUT ERRORS REPLACEMENT CONTROLS SPLITS,               \
+  .traits = OP_MAKES_RESULTS, .infer = infer_decode, .run = run_decode
 
 static const OpRecord records[] = {
     {.name = "UnicodeDecode", .outputs = "row_splits: Tsplits; char_values: int32", DECODE},
@@ -217,7 +219,7 @@ static const OpRecord records[] = {
         .name = "UnicodeEncode",
         .inputs = "input_values: int32; input_splits: Tsplits",
         .outputs = "output: string",
-        .attributes = OUTPUT ERRORS SPLITS,
+        .attributes = ERRORS OUTPUT REPLACEMENT SPLITS,
         .infer = infer_encode,
         .run = run_encode,
     },
@@ -225,7 +227,7 @@ static const OpRecord records[] = {
         .name = "UnicodeTranscode",
         .inputs = "input: string",
         .outputs = "output: string",
-        .attributes = INPUT OUTPUT ERRORS,
+        .attributes = INPUT OUTPUT ERRORS REPLACEMENT CONTROLS,
         .infer = infer_like_first_input,
         .run = run_transcode,
     },
