@@ -251,6 +251,22 @@ def test_a_declared_op_that_tenon_lacks_is_raised_with_its_types(expand):
     assert all(attribute in text for attribute in ["M = 3", "N = 2", "T = f32"])
 
 
+def test_an_op_in_an_island_is_replaced_even_if_tenon_has_it(expand):
+    text = f"""func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {{
+  %0 = tf_executor.graph {{
+    %y, %control = tf_executor.island wraps "tf.Relu"(%x) : (tensor<2xf32>) -> tensor<2xf32>
+    tf_executor.fetch %y : tensor<2xf32>
+  }}
+  return %0 : tensor<2xf32>
+}}
+tfr.func @tf__relu(%x: {TENSOR}) -> {TENSOR} {{
+  %zero = arith.constant 0 : i32
+  %y = tfr.call @tf__maximum(%x, %zero) : ({TENSOR}, i32) -> {TENSOR}
+  tfr.return %y : {TENSOR}
+}}"""
+    assert ops_in(expand(text, "decompose")) == ["Const", "Maximum"]
+
+
 def test_composites_use_others_from_several_files(opt, tmp_path):
     (tmp_path / "a.mlir").write_text(f"""tfr.func @tf__inner(%x: {TENSOR}) -> {TENSOR} {{
   %y = tfr.call @twice(%x) : {UNARY}
@@ -281,6 +297,12 @@ HUGE = "%n = arith.constant 9223372036854775807 : index"
         (f"%y = tfr.call @tf__my_op(%x) : {UNARY}", "nested past the limit of 100"),
         (f"{HUGE} {repeated('%n')}".replace("\n", ""), "the limit of 250000 steps"),
         (f"{HUGE} scf.for %i = %zero to %n step %one {{}}", "the limit of 250000 steps"),
+        pytest.param(
+            f'%n = arith.constant 2000 : index %s = tfr.constant "{"a" * 10**6}" -> !tfr.attr '
+            "scf.for %i = %zero to %n step %one { %same = tfr.equal %s, %s -> i1 }",
+            "the limit of 250000 steps",
+            id="long string",
+        ),
         ("scf.for %i = %zero to %one step %zero {}", "the step of a loop must be positive"),
         (f"%y = tfr.call @tf__nothing(%x) : {UNARY}", "Nothing is neither defined, nor declared"),
         (f"%y = tfr.call @tf__mul(%x) : {UNARY}", "Mul takes 2 arguments, not 1"),

@@ -128,6 +128,7 @@ static Status compute(Expansion *expansion, const Op *op, const Datum *operands,
   } else if (is_named(op, "arith.index_cast") || is_named(op, "shape.size_to_index")) {
     *result = operands[0].attr;
   } else if (op->operand_count == 2) {
+    TRY(expansion_spend_on_attr(expansion, &operands[0].attr));
     *result = calculate(op, &operands[0].attr, &operands[1].attr);
   }
   return arena_status(&expansion->scratch);

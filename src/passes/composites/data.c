@@ -4,9 +4,11 @@
 #include "ir/diagnostic.h"
 #include "passes/composites/expansion.h"
 
-// A step is an op, an operand or a result, so this allows a loop of ten thousand or so calls.
+// A step is an op, an operand, a result or a piece of a constant. So a loop may make ten thousand
+// or so calls, and one that copies a long string cannot fill the memory.
 enum {
-  MOST_STEPS = 250 * 1000
+  MOST_STEPS = 250 * 1000,
+  BYTES_PER_STEP = 1024
 };
 
 Status expansion_status(Expansion *expansion) {
@@ -32,6 +34,17 @@ Status expansion_spend(Expansion *expansion, int64_t step_count) {
   return expansion->step_count > MOST_STEPS
              ? status_invalid("decomposing takes more than the limit of %d steps", MOST_STEPS)
              : OK;
+}
+
+Status expansion_spend_on_attr(Expansion *expansion, const Attr *attr) {
+  AttrList items = attr_items(attr);
+  size_t size = 0;
+  for (size_t i = 0; i < items.count; i++) {
+    const Attr *item = &items.items[i];
+    size += item->kind == ATTR_STRING ? item->string.size : 0;
+    size += item->kind == ATTR_TENSOR && item->tensor ? tensor_byte_size(item->tensor) : 0;
+  }
+  return expansion_spend(expansion, (int64_t)(items.count + size / BYTES_PER_STEP));
 }
 
 Status operands_new(Expansion *expansion, int count, Operands *operands) {
@@ -119,6 +132,7 @@ static Status finish_constant(Expansion *expansion, Status status, Tensor *tenso
 
 Status operand_from_attr(Expansion *expansion, const Attr *attr, Operand *operand) {
   operand->is_literal = attr->kind != ATTR_TENSOR || !attr->tensor;
+  TRY(expansion_spend_on_attr(expansion, attr));
   if (!operand->is_literal) {
     operand->value = build_constant(&expansion->builder, attr->tensor);
     return expansion_status(expansion);
@@ -129,7 +143,6 @@ Status operand_from_attr(Expansion *expansion, const Attr *attr, Operand *operan
     return status_invalid("a value of kind %s cannot become a tensor",
                           attr_kind_name(items.items->kind));
   }
-  TRY(expansion_spend(expansion, (int64_t)items.count));
   Shape shape = attr->kind == ATTR_LIST ? SHAPE((int64_t)items.count) : SHAPE_SCALAR;
   Tensor tensor = {0};
   TRY(tensor_allocate(dtype, &shape, &tensor));

@@ -41,8 +41,9 @@ Status expansion_status(Expansion *expansion);
 // Makes a failure a diagnostic that points at `op` and names the node, unless it is one already.
 Status expansion_place(Expansion *expansion, Status status, const Op *op);
 
-// Counts work against the limit.
+// These count work against the limit: so many steps, or those of going through an attribute.
 Status expansion_spend(Expansion *expansion, int64_t step_count);
+Status expansion_spend_on_attr(Expansion *expansion, const Attr *attr);
 
 // Zeroed operands in the scratch arena.
 Status operands_new(Expansion *expansion, int count, Operands *operands);
