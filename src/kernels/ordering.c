@@ -168,6 +168,63 @@ const Ranked *ranking_top(const Ranking *ranking, const void *line, size_t count
   return candidates.items;
 }
 
+static bool is_worse(Ranked a, Ranked b) {
+  return a.key < b.key || (a.key == b.key && a.index > b.index);
+}
+
+// Puts `item` in the heap's place `hole`, or as far below it as it belongs.
+static void heap_sink(Ranked *heap, size_t count, size_t hole, Ranked item) {
+  for (size_t child = 2 * hole + 1; child < count; child = 2 * hole + 1) {
+    child += child + 1 < count && is_worse(heap[child + 1], heap[child]);
+    if (is_worse(item, heap[child])) {
+      break;
+    }
+    heap[hole] = heap[child];
+    hole = child;
+  }
+  heap[hole] = item;
+}
+
+// The last item takes the place of the worst, and `item` rises from the end.
+static void heap_replace_worst(Ranked *heap, size_t count, Ranked item) {
+  size_t hole = count - 1;
+  heap_sink(heap, hole, 0, heap[hole]);
+  for (; hole > 0 && is_worse(item, heap[(hole - 1) / 2]); hole = (hole - 1) / 2) {
+    heap[hole] = heap[(hole - 1) / 2];
+  }
+  heap[hole] = item;
+}
+
+// The heap is made of one element more than it keeps, and then loses its worst.
+static void heap_offer(Ranked *heap, size_t count, Ranked item) {
+  if (item.index <= count) {
+    heap[item.index] = item;
+  }
+  if (item.index == count) {
+    for (size_t hole = (count + 1) / 2; hole-- > 0;) {
+      heap_sink(heap, count + 1, hole, heap[hole]);
+    }
+    heap_sink(heap, count, 0, heap[count]);
+  } else if (item.index > count && item.key > heap->key) {
+    heap_replace_worst(heap, count, item);
+  }
+}
+
+const Ranked *ranking_top_as_heap(const Ranking *ranking, const void *line, size_t count,
+                                  Ranked *room) {
+  if (count == ranking->length) {
+    return ranking_top(ranking, line, count, room);
+  }
+  for (size_t first = 0; first < ranking->length; first += BLOCK) {
+    uint64_t keys[BLOCK];
+    size_t key_count = read_block(ranking, line, first, first > count ? &room->key : NULL, keys);
+    for (size_t i = 0; i < key_count; i++) {
+      heap_offer(room, count, (Ranked){keys[i] ^ flip_of(ranking), first + i});
+    }
+  }
+  return room;
+}
+
 // Keeps the items whose keys have the same byte at `shift` as the one that has `*better` others
 // before it, counts that among those kept, and gives their number.
 static size_t narrow_by_byte(Ranked *items, size_t count, int shift, size_t *better) {

@@ -63,11 +63,16 @@ typedef struct Ranking {
 // The index of the best element of a line that is not empty.
 size_t ranking_best(const Ranking *ranking, const void *line);
 
-// How many items the two functions below need to work in.
+// How many items the functions below need to work in.
 size_t ranking_room(const Ranking *ranking, size_t count);
 
 // The best `count` elements, from 1 to the line's length, in order. They lie in `room`.
 const Ranked *ranking_top(const Ranking *ranking, const void *line, size_t count, Ranked *room);
+
+// The same elements in the order of TensorFlow's unsorted TopK: that of a heap with the worst
+// first.
+const Ranked *ranking_top_as_heap(const Ranking *ranking, const void *line, size_t count,
+                                  Ranked *room);
 
 // The last of what `ranking_top` would give, or an equal element, without ordering the others.
 const Ranked *ranking_last_of_top(const Ranking *ranking, const void *line, size_t count,

@@ -42,6 +42,7 @@ typedef struct Selection {
   KernelCall *call;
   Ranking ranking;
   size_t count;
+  const Ranked *(*find_top)(const Ranking *ranking, const void *line, size_t count, Ranked *room);
 } Selection;
 
 static void find_extremes(void *context, size_t begin, size_t end, int worker) {
@@ -138,6 +139,12 @@ static Status prepare_top(KernelCall *call) {
                                  .stride = 1,
                                  .prefers_small = prefers_small,
                                  .nan_key = prefers_small ? KEY_LOWEST : KEY_HIGHEST};
+  if (keeps_last_only(call)) {
+    selection->find_top = ranking_last_of_top;
+  } else {
+    bool sorts = attrs_get(call->attrs, "sorted")->boolean;
+    selection->find_top = sorts ? ranking_top : ranking_top_as_heap;
+  }
   // A single line is ranked by the calling thread.
   size_t lines = tensor_element_count(input) / selection->ranking.length;
   size_t workers = lines > 1 ? (size_t)thread_pool_size(call->host->threads) : 1;
@@ -155,9 +162,7 @@ static void find_tops(void *context, size_t begin, size_t end, int worker) {
   Ranked *room = (Ranked *)call->scratch + (size_t)worker * ranking_room(ranking, selection->count);
   for (size_t line = begin; line < end; line++) {
     const char *input = (const char *)call->inputs[0]->data + line * ranking->length * size;
-    const Ranked *top = keeps_last_only(call)
-                            ? ranking_last_of_top(ranking, input, selection->count, room)
-                            : ranking_top(ranking, input, selection->count, room);
+    const Ranked *top = selection->find_top(ranking, input, selection->count, room);
     for (size_t i = 0; i < kept; i++) {
       size_t index = top[i].index;
       char *value = (char *)call->outputs[0].data + (line * kept + i) * size;

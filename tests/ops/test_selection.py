@@ -33,6 +33,7 @@ def test_top_elements(tenon, rng, dtype):
     def found(x):
         return [
             *[tuple(tf.math.top_k(x, k)) for k in (0, 1, 7, 400, 700)],
+            *[tuple(tf.math.top_k(x, k, sorted=False)) for k in (1, 2, 7, 128, 699, 700)],
             *[raw.NthElement(input=x, n=n, reverse=n % 3 == 0) for n in (1, 9, 300, 350, 699)],
         ]
 
