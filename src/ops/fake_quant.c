@@ -134,7 +134,10 @@ static void decompose_fake_quant(Builder *builder, Op *op) {
   Value *x = build_binary(builder, "Minimum", op_operand(op, 0), &grid->results[GRID_UPPER]);
   x = build_binary(builder, "Maximum", x, &grid->results[GRID_LOWER]);
   x = build_binary(builder, "Sub", x, &grid->results[GRID_LOWER]);
-  x = build_binary(builder, "Mul", x, &grid->results[GRID_INVERSE_STEP]);
+  // TensorFlow divides in just this form, and halfway between two levels the last bit decides.
+  x = op_is(op, "FakeQuantWithMinMaxVars")
+          ? build_binary(builder, "DivNoNan", x, &grid->results[GRID_STEP])
+          : build_binary(builder, "Mul", x, &grid->results[GRID_INVERSE_STEP]);
   x = build_binary(builder, "Sub", x, &grid->results[GRID_ZERO_LEVEL]);
   x = build_binary(builder, "AddV2", x, build_scalar(builder, DTYPE_FLOAT32, 0.5));
   x = build(builder, "Floor", VALUES(x), NO_ATTRS);

@@ -49,6 +49,10 @@ static Status infer_conversion(Inference *inference) {
     return status_unimplemented("the mode MIN_FIRST does not work along an axis");
   }
   *infer_output(inference, 0) = *infer_input(inference, 0);
+  // TensorFlow treats an axis of one channel as no axis.
+  if (range.rank > 0 && (range.dims[0] == 1 || !dim_is_known(range.dims[0]))) {
+    range = range.dims[0] == 1 ? SHAPE_SCALAR : SHAPE_UNRANKED;
+  }
   for (int i = 1; i < inference->output_count; i++) {
     *infer_output(inference, i) = range;
   }

@@ -93,3 +93,24 @@ def test_quantize_then_dequantize(tenon, values, dtype):
 )
 def test_refusals(tenon, values, function):
     tenon.check_refusal(function, values, MIN)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 2), (0, 6), (-1, 1), (-0.7, 3.3)])
+def test_values_halfway_between_levels(tenon, low, high):
+    def function(x, low_end, high_end):
+        ends = {"min": low_end[None], "max": high_end[None]}
+        return [
+            raw.FakeQuantWithMinMaxArgs(inputs=x, min=low, max=high),
+            raw.FakeQuantWithMinMaxVars(inputs=x, min=low_end, max=high_end),
+            raw.FakeQuantWithMinMaxVarsPerChannel(inputs=x[:, None], **ends),
+        ]
+
+    halves = np.arange(-255, 511) * (high - low) / 510
+    tenon.check(function, np.float32(halves), np.float32(low), np.float32(high))
+
+
+def test_a_single_channel_has_a_scalar_range(tenon):
+    def function(x, low, high):
+        return raw.QuantizeV2(input=x, min_range=low, max_range=high, T=tf.qint8, axis=1)[1:]
+
+    tenon.check(function, MIN[:, None], MIN[:1], MAX[:1])
