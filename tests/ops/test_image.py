@@ -157,6 +157,20 @@ def test_colors(tenon, rng):
     tenon.check(recolored, images(rng) // 32 / 7)
 
 
+def test_saturation_agrees_to_the_last_bit(tenon, rng):
+    x = rng.random((2, 9, 11, 3), np.float32)
+    tenon.check(tf.image.adjust_saturation, x, np.float32(0.4133), rtol=0)
+
+
+def test_contrast_is_rounded_once(tenon, rng):
+    """As in libtensorflow. The Python package is built without fused multiplication."""
+    x = rng.random((99, 1, 2, 3), np.float32)
+    factor = np.float32(1.2606)
+    mean = x.mean(axis=2, keepdims=True)
+    expected = np.float32(np.float64(x - mean) * factor + mean)
+    np.testing.assert_array_equal(tenon.run(tf.image.adjust_contrast, x, factor), expected)
+
+
 def test_drawing_boxes(tenon, rng):
     def drawn(x, edges, colors):
         return [

@@ -61,6 +61,9 @@ static void convert_to_rgb(double *pixel, double amount) {
 static const int sixths_of_wheel[6][3] = {{0, 1, 2}, {1, 0, 2}, {1, 2, 0},
                                           {2, 1, 0}, {2, 0, 1}, {0, 2, 1}};
 
+// The adjustments below round as libtensorflow's do, since models widen their results to float64 or
+// truncate them to integers, and either shows the last bit.
+
 // Only the middle channel takes a new value; the other two keep theirs exactly.
 static void turn_hue(double *pixel, double amount) {
   int sixth = 0;
@@ -71,7 +74,7 @@ static void turn_hue(double *pixel, double amount) {
   float greatest = (float)pixel[order[0]];
   float least = (float)pixel[order[2]];
   float level = greatest == least ? 0 : ((float)pixel[order[1]] - least) / (greatest - least);
-  float hue = (float)sixth + (sixth % 2 ? 1 - level : level) + (float)amount * 6;
+  float hue = fmaf((float)amount, 6, (float)sixth + (sixth % 2 ? 1 - level : level));
   hue -= 6 * floorf(hue / 6);
   sixth = hue > 0 ? (int)MIN(hue, 5) : 0;
   level = sixth % 2 ? 1 - (hue - (float)sixth) : hue - (float)sixth;
@@ -81,10 +84,26 @@ static void turn_hue(double *pixel, double amount) {
   pixel[order[2]] = least;
 }
 
+// The hue in sixths of the wheel.
+static float rounded_hue(const double *rgb, float greatest, float range) {
+  int top = rgb[0] == greatest ? 0 : 2 - (rgb[1] == greatest);
+  float lead = (float)rgb[(top + 1) % 3] - (float)rgb[(top + 2) % 3];
+  float turns = range > 0 ? (float)((double)(1 / (6 * range) * lead) + top / 3.0) : 0;
+  return 6 * (turns < 0 ? turns + 1 : turns);
+}
+
 static void scale_saturation(double *pixel, double amount) {
   Shade shade = shade_of(pixel);
-  shade.least = shade.greatest * (1 - clamp_to_unit(saturation_of(shade) * amount));
-  paint(shade, pixel);
+  float greatest = (float)shade.greatest;
+  float range = greatest - (float)shade.least;
+  float hue = rounded_hue(pixel, greatest, range);
+  float saturation = greatest > 0 ? range / greatest : 0;
+  float chroma = fminf(1, fmaxf(0, saturation * (float)amount)) * greatest;
+  float least = greatest - chroma;
+  const int *order = sixths_of_wheel[hue > 0 ? (int)MIN(hue, 5) : 0];
+  pixel[order[0]] = chroma + least;
+  pixel[order[1]] = chroma * (1 - fabsf(hue - 2 * floorf(hue / 2) - 1)) + least;
+  pixel[order[2]] = least;
 }
 
 static Status infer_adjustment(Inference *inference) {
@@ -159,7 +178,7 @@ static Status run_contrast(KernelCall *call) {
     for (size_t pixel = pixels; pixel-- > 0;) {
       for (size_t channel = 0; channel < channels; channel++) {
         size_t index = pixel * channels + channel;
-        output[index] = (image[index] - output[channel]) * factor + output[channel];
+        output[index] = fmaf(image[index] - output[channel], factor, output[channel]);
       }
     }
   }
