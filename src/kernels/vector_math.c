@@ -19,6 +19,19 @@
     }                                                                                              \
   }
 
+// The oscillating Bessel functions tend to zero, but TensorFlow takes the sine of the infinity.
+static double or_nan_at_infinity(double x, double result) {
+  return isinf(x) ? NAN : result;
+}
+
+// TensorFlow's single-precision form multiplies zero by its logarithm.
+static double bessel_y1(double x, size_t precision) {
+  if (x == 0 && precision == sizeof(float)) {
+    return NAN;
+  }
+  return or_nan_at_infinity(x, x < 0 ? -INFINITY : y1(x));
+}
+
 #define SCALAR_FUNCTIONS(X)                                                                        \
   X(MATH_DIGAMMA, special_digamma(x[i]))                                                           \
   X(MATH_ERFINV, special_erfinv(x[i]))                                                             \
@@ -27,14 +40,14 @@
   X(MATH_BESSEL_I0E, special_bessel_i_scaled(0, x[i]))                                             \
   X(MATH_BESSEL_I1, special_bessel_i(1, x[i]))                                                     \
   X(MATH_BESSEL_I1E, special_bessel_i_scaled(1, x[i]))                                             \
-  X(MATH_BESSEL_J0, j0(x[i]))                                                                      \
-  X(MATH_BESSEL_J1, j1(x[i]))                                                                      \
+  X(MATH_BESSEL_J0, or_nan_at_infinity(x[i], j0(x[i])))                                            \
+  X(MATH_BESSEL_J1, or_nan_at_infinity(x[i], j1(x[i])))                                            \
   X(MATH_BESSEL_K0, special_bessel_k(0, x[i]))                                                     \
   X(MATH_BESSEL_K0E, special_bessel_k_scaled(0, x[i]))                                             \
   X(MATH_BESSEL_K1, special_bessel_k(1, x[i]))                                                     \
   X(MATH_BESSEL_K1E, special_bessel_k_scaled(1, x[i]))                                             \
-  X(MATH_BESSEL_Y0, y0(x[i]))                                                                      \
-  X(MATH_BESSEL_Y1, y1(x[i]))                                                                      \
+  X(MATH_BESSEL_Y0, or_nan_at_infinity(x[i], x[i] < 0 ? -INFINITY : y0(x[i])))                     \
+  X(MATH_BESSEL_Y1, bessel_y1(x[i], sizeof *x))                                                    \
   X(MATH_DAWSON, special_dawson(x[i]))                                                             \
   X(MATH_EXPONENTIAL_INTEGRAL, special_exponential_integral(x[i]))                                 \
   X(MATH_SPENCE, special_spence(x[i]))                                                             \

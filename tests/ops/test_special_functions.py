@@ -20,6 +20,8 @@ def test_of_any_number(tenon, name):
 def test_oscillating_bessels(tenon):
     ops = (raw.BesselJ0, raw.BesselJ1, raw.BesselY0, raw.BesselY1)
     tenon.check(lambda x: [op(x=x) for op in ops], POSITIVE)
+    tenon.check(lambda x: [op(x=x) for op in ops], np.array([0, -1, -9, np.inf, np.nan]))
+    tenon.check(lambda x: [op(x=x) for op in ops], np.float32([0, -1, -9, np.inf, np.nan]))
 
 
 def test_inverses(tenon):
