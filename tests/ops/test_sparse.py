@@ -210,3 +210,15 @@ def test_wild_indices_get_an_answer_or_a_refusal(tenon, rng):
                 codes.add(refusal.code)
     assert tf.errors.INVALID_ARGUMENT in codes
     assert codes <= {tf.errors.INVALID_ARGUMENT, tf.errors.RESOURCE_EXHAUSTED}
+
+
+@pytest.mark.parametrize(("width", "merges"), [(3, True), (3, False), (40, False)])
+def test_beam_search(tenon, rng, width, merges):
+    def decoded(scores, lengths):
+        options = {"beam_width": width, "top_paths": 3, "merge_repeated": merges}
+        return raw.CTCBeamSearchDecoder(inputs=scores, sequence_length=lengths, **options)
+
+    scores = 2 * rng.normal(size=(20, 4, 6)).astype(np.float32)
+    tenon.check(decoded, scores, int32(20, 1, 5, 17))
+    tenon.check_refusal(decoded, scores, int32(21, 1, 5, 17))
+    tenon.check_refusal(decoded, scores, int32(20, 0, 5, 17))

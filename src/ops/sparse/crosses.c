@@ -245,7 +245,7 @@ static Status cross_sparse(KernelCall *call, Arena *arena) {
   read_options(call->inputs + used, (size_t)call->input_count - used, &crossing);
   RowSplits splits;
   TRY(cross(call, arena, &crossing, 1, &splits));
-  return sparse_output_rows(call, splits);
+  return sparse_output_rows(call, 0, 2, splits);
 }
 
 static Status run_sparse(KernelCall *call) {

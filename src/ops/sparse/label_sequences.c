@@ -76,16 +76,7 @@ static Status run_distance(KernelCall *call) {
 
 static Status infer_decoder(Inference *inference) {
   Shape scores;
-  int64_t length_count = DIM_UNKNOWN;
-  TRY(infer_input_of_rank(inference, 0, 3, &scores));
-  TRY(sparse_infer_vector(inference, 1, &length_count));
-  if (scores.dims[0] == 0) {
-    return status_invalid("the scores have no time steps");
-  }
-  if (dim_conflicts(length_count, scores.dims[1])) {
-    return status_new(STATUS_FAILED_PRECONDITION, "there are %" PRId64 " lengths for scores of %s",
-                      length_count, shape_describe(&scores).text);
-  }
+  TRY(sparse_infer_label_scores(inference, &scores));
   sparse_infer_output(inference, 0, 1, (SparseSizes){DIM_UNKNOWN, 2});
   *infer_output(inference, 3) = SHAPE(scores.dims[1], 1);
   return OK;
@@ -139,7 +130,7 @@ static Status decode(KernelCall *call, Arena *arena) {
     bounds[row + 1] = (int64_t)count;
   }
   TRY(integers_output_vector(call, 1, labels, count));
-  return sparse_output_rows(call, (RowSplits){bounds, (size_t)dims[1]});
+  return sparse_output_rows(call, 0, 2, (RowSplits){bounds, (size_t)dims[1]});
 }
 
 static Status run_decoder(KernelCall *call) {

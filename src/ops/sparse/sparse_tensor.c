@@ -73,9 +73,11 @@ Status sparse_reduce_runs(Arena *arena, const Tensor *values, const Runs *runs,
   return OK;
 }
 
-Status sparse_output_rows(KernelCall *call, RowSplits splits) {
+Status sparse_output_rows(KernelCall *call, int indices_output, int shape_output,
+                          RowSplits splits) {
   Coordinates indices;
-  TRY(coordinates_new_output(call, 0, (size_t)splits.bounds[splits.row_count], 2, &indices));
+  TRY(coordinates_new_output(call, indices_output, (size_t)splits.bounds[splits.row_count], 2,
+                             &indices));
   int64_t *next = indices.data;
   for (size_t row = 0; row < splits.row_count; row++) {
     for (int64_t column = 0; column < row_splits_length(splits, row); column++) {
@@ -84,7 +86,21 @@ Status sparse_output_rows(KernelCall *call, RowSplits splits) {
     }
   }
   int64_t dims[] = {(int64_t)splits.row_count, row_splits_longest(splits)};
-  return integers_output_vector(call, 2, dims, COUNT_OF(dims));
+  return integers_output_vector(call, shape_output, dims, COUNT_OF(dims));
+}
+
+Status sparse_infer_label_scores(const Inference *inference, Shape *scores) {
+  int64_t length_count = DIM_UNKNOWN;
+  TRY(infer_input_of_rank(inference, 0, 3, scores));
+  TRY(sparse_infer_vector(inference, 1, &length_count));
+  if (scores->dims[0] == 0) {
+    return status_invalid("the scores have no time steps");
+  }
+  if (dim_conflicts(length_count, scores->dims[1])) {
+    return status_new(STATUS_FAILED_PRECONDITION, "there are %" PRId64 " lengths for scores of %s",
+                      length_count, shape_describe(scores).text);
+  }
+  return OK;
 }
 
 static int compare_strings(const void *a, const void *b, void *strings) {
