@@ -1,6 +1,4 @@
-// Ops that compute nothing: constants, placeholders, identities and assertions.
-#include <inttypes.h>
-
+// Ops that compute nothing: constants, placeholders and identities.
 #include "ir/builder.h"
 #include "ir/inference.h"
 
@@ -29,41 +27,6 @@ static Status infer_identities(Inference *inference) {
     inference->outputs[i] = *inference->inputs[i];
   }
   return OK;
-}
-
-static Status infer_assert(Inference *inference) {
-  return infer_require_scalar(inference, 0);
-}
-
-static void append_summary(TextBuilder *message, const Tensor *tensor, int64_t limit) {
-  size_t count = tensor_element_count(tensor);
-  size_t shown = limit < 0 ? count : MIN(count, (size_t)limit);
-  text_append(message, text_from(" ["));
-  for (size_t i = 0; i < shown; i++) {
-    text_append(message, text_from(i > 0 ? " " : ""));
-    if (tensor->dtype == DTYPE_STRING) {
-      text_append(message, tensor_get_text(tensor, i));
-    } else if (dtype_in(tensor->dtype, DTYPES_INTEGER)) {
-      text_append_format(message, "%" PRId64, tensor_get_integer(tensor, i));
-    } else {
-      text_append_format(message, "%g", tensor_get_real(tensor, i));
-    }
-  }
-  text_append(message, text_from(shown < count ? "...]" : "]"));
-}
-
-static Status run_assert(KernelCall *call) {
-  if (tensor_get_integer(call->inputs[0], 0)) {
-    return OK;
-  }
-  Arena arena = {0};
-  TextBuilder message = {.arena = &arena};
-  for (int i = 1; i < call->input_count; i++) {
-    append_summary(&message, call->inputs[i], attrs_get(call->attrs, "summarize")->integer);
-  }
-  Status status = status_invalid("assertion failed:%s", text_built(&message));
-  arena_free(&arena);
-  return status;
 }
 
 #define IDENTITY                                                                                   \
@@ -160,16 +123,6 @@ static const OpRecord records[] = {
         .name = "DisableCopyOnRead",
         .inputs = "resource: resource",
         .patterns = PATTERNS("self(...) => nothing"),
-    },
-    {
-        .name = "Assert",
-        .inputs = "condition: bool; data: T",
-        .attributes = "T: list(type) >= 1; summarize: int = 3",
-        .traits = OP_WRITES_STATE,
-        .infer = infer_assert,
-        .run = run_assert,
-        // It cannot fail.
-        .patterns = PATTERNS("Assert(true, ...) => nothing"),
     },
 };
 
