@@ -166,6 +166,15 @@ def test_named_outputs_in_the_functions_of_a_saved_model(shop, rng, lists_ops):
     assert lists_ops or "give each result a 'tfr.name'" in done.stderr
 
 
+def test_an_output_needs_no_declared_dtype(shop):
+    shop.freeze(lambda x: tf.nn.softsign(x, name="y"), [2])
+    (shop.folder / "ops.mlir").write_text(SWISH.replace("<T>", ""))
+    x = np.float32([1, -2])
+    np.testing.assert_allclose(shop.run(x)["y"], swish(x), rtol=1e-5)
+    text = shop.command("opt", "model", "--ops", "ops.mlir", "--passes", "decompose").stdout
+    assert "return %3 : tensor<2xf32>" in text
+
+
 def test_the_pieces_are_folded_and_fused(shop):
     shop.freeze(lambda x: tf.exp(tf.nn.softsign(x) + tf.nn.softsign([1.0, 2.0])), [100, 2])
     assert shop.steps() == ["tenon.fused"]
