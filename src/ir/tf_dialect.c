@@ -121,12 +121,30 @@ static Attr dtypes_of(Arena *arena, const Value *values, int count) {
   return (Attr){.kind = ATTR_LIST, .list = {items, items ? (size_t)count : 0}};
 }
 
+// An op with several lists of results says how long each is: `array<i32: 2, 0, 1>`.
+static int segment_width(const Op *op, ptrdiff_t index) {
+  const Attr *sizes = attrs_get(op->attrs, "resultSegmentSizes");
+  if (sizes->kind != ATTR_VERBATIM) {
+    return -1;
+  }
+  Text rest = sizes->string;
+  text_split(&rest, ':');
+  rest = text_split(&rest, '>');
+  for (; index > 0; index--) {
+    text_split(&rest, ',');
+  }
+  int64_t width = -1;
+  text_to_integer(text_trim(text_split(&rest, ',')), &width);
+  return width >= 0 && width <= op->result_count ? (int)width : -1;
+}
+
 // -1 unless the op was written with it.
 static int given_width(const Binder *binder, const ArgumentSpec *output) {
   const AttrSpec *spec = argument_width_attr(output);
   AttrKind kind = spec ? attrs_get(binder->op->attrs, spec->name)->kind : ATTR_NONE;
   bool is_given = !spec || kind == (spec->is_list ? ATTR_LIST : ATTR_INTEGER);
-  return is_given ? argument_width(output, binder->op->attrs) : -1;
+  return is_given ? argument_width(output, binder->op->attrs)
+                  : segment_width(binder->op, output - binder->signature->outputs.items);
 }
 
 // As with operands, the results that are left over are shared out evenly.
@@ -167,6 +185,9 @@ static void derive_from_subtype(Binder *binder) {
   const Fact *contents = op->result_count > 0 ? op->results[0].fact.contents : NULL;
   if (!contents && op->operand_count > 0) {
     contents = op_operand(op, 0)->fact.contents;
+  }
+  if (strcmp(op->name, "PlaceholderWithDefault") == 0 && op->result_count > 0) {
+    contents = &op->results[0].fact;
   }
   for (size_t i = 0; contents && i < binder->signature->attribute_count; i++) {
     const AttrSpec *spec = &binder->signature->attributes[i];

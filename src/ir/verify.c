@@ -61,7 +61,9 @@ static Status check_rule(Verifier *verifier, const Op *op) {
   };
   TRY(inference_apply(&inference));
   for (int i = 0; i < op->result_count; i++) {
-    if (!shape_compatible(&outputs[i].shape, &op->results[i].fact.shape)) {
+    // TensorFlow gives the handle of a tensor array two elements, and Tenon one.
+    if (outputs[i].dtype != DTYPE_RESOURCE &&
+        !shape_compatible(&outputs[i].shape, &op->results[i].fact.shape)) {
       return status_invalid("result #%d is inferred to be '%s', which is incompatible with '%s'", i,
                             spelt(type_tensor(verifier->module, &outputs[i])),
                             spelt(value_type(verifier->module, &op->results[i])));

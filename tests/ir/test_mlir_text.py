@@ -304,3 +304,15 @@ def test_a_branch_with_effects_is_not_dropped(tenon):
         tf.function(assign).get_concrete_function(tf.TensorSpec([], "bool"))
     )
     assert '"tf.If"' in opt(tenon, text, "--passes", "canonicalize,prune")
+
+
+def test_attributes_that_only_the_results_show(tenon):
+    def build(records):
+        features = {"a": tf.io.VarLenFeature(tf.int64), "b": tf.io.FixedLenFeature([2], tf.float32)}
+        array = tf.raw_ops.TensorArrayV3(size=1, dtype=tf.float32)
+        size = tf.raw_ops.TensorArraySizeV3(handle=array.handle, flow_in=array.flow)
+        default = tf.compat.v1.placeholder_with_default(size, [])
+        return tf.io.parse_example(records, features), default
+
+    concrete = tf.function(build).get_concrete_function(tf.TensorSpec([None], tf.string))
+    check_round_trip(tenon, mlir.convert_function(concrete, ""))
