@@ -59,7 +59,7 @@ typedef struct Affine {
 static ALWAYS_INLINE Affine affine_at(const Epilogue *epilogue, size_t channel) {
   return (Affine){
       epilogue->scale ? floats_load(epilogue->scale + channel) : floats_splat(1),
-      epilogue->shift ? floats_load(epilogue->shift + channel) : (Floats){0},
+      epilogue->shift ? floats_load(epilogue->shift + channel) : floats_splat(-0.0F),
   };
 }
 

@@ -121,7 +121,7 @@ static ALWAYS_INLINE void tile_finish(Tile tile, const PanelProduct *product, si
     tile_add_memory(tile, c, stride);
   }
   const Epilogue *epilogue = product->epilogue;
-  if (sizeof(Real) == sizeof(float) && epilogue) {
+  if (epilogue && sizeof(Real) == sizeof(float)) {
     tile_scale_and_shift(tile, epilogue, product->column);
     if (epilogue->residual) {
       tile_add_memory(tile, (const Real *)epilogue->residual + offset, stride);

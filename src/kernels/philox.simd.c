@@ -123,7 +123,7 @@ static void truncate_groups(Tile *tile, DType dtype, Philox philox, uint64_t str
     size_t end = begin + group_size;
     size_t next = keep_central(dtype, tile, begin, group_size, tile, begin, end);
     for (uint64_t block = 1; next < end; block++) {
-      Tile spare;
+      Tile spare = {0};
       generate_blocks(philox_skip(philox, group * stride + block), 1, 1, &spare);
       make_normal(&spare, dtype, group_size);
       next = keep_central(dtype, &spare, 0, group_size, tile, next, end);

@@ -21,7 +21,8 @@ typedef struct Absorber {
 
   // So far, `end` stands for clamp(sum * scale + shift + residual, lower, upper).
   double *scale;
-  double *shift;
+  double *shift; // Starts as -0, which unlike 0 changes nothing that it is added to.
+  bool has_shift;
   Value *residual;
   float lower;
   float upper;
@@ -105,6 +106,7 @@ static Arithmetic arithmetic_of(const Absorber *absorber, const Op *user) {
 static Affine compose(const Absorber *absorber, Arithmetic arithmetic, size_t column) {
   Affine so_far = {absorber->scale[column], absorber->shift[column]};
   double operand = absorber->operand[column];
+  double offset_factor = absorber->has_shift ? operand : 1;
   switch (arithmetic) {
   case ADD:
     return (Affine){so_far.factor, so_far.offset + operand};
@@ -113,9 +115,9 @@ static Affine compose(const Absorber *absorber, Arithmetic arithmetic, size_t co
   case SUBTRACT_FROM:
     return (Affine){-so_far.factor, operand - so_far.offset};
   case MULTIPLY:
-    return (Affine){so_far.factor * operand, so_far.offset * operand};
+    return (Affine){so_far.factor * operand, so_far.offset * offset_factor};
   default:
-    return (Affine){so_far.factor / operand, so_far.offset / operand};
+    return (Affine){so_far.factor / operand, so_far.offset / offset_factor};
   }
 }
 
@@ -141,6 +143,7 @@ static bool absorb_arithmetic(Absorber *absorber, const Op *user) {
     absorber->scale[column] = composed.factor;
     absorber->shift[column] = composed.offset;
   }
+  absorber->has_shift |= arithmetic != MULTIPLY && arithmetic != DIVIDE;
   return true;
 }
 
@@ -214,7 +217,7 @@ static void absorb_users(Absorber *absorber) {
 // Leaves `tensor` empty if every column has the `neutral` value.
 static Status store_columns(const double *values, size_t count, double neutral, Tensor *tensor) {
   size_t first = 0;
-  while (first < count && values[first] == neutral) {
+  while (first < count && values[first] == neutral && signbit(values[first]) == signbit(neutral)) {
     first++;
   }
   if (first == count) {
@@ -229,7 +232,7 @@ static Status store_columns(const double *values, size_t count, double neutral, 
 
 static Status attach(const Absorber *absorber, EpilogueSpec *spec) {
   TRY(store_columns(absorber->scale, absorber->columns, 1, &spec->scale));
-  TRY(store_columns(absorber->shift, absorber->columns, 0, &spec->shift));
+  TRY(store_columns(absorber->shift, absorber->columns, -0.0, &spec->shift));
   spec->epilogue.scale = spec->scale.data;
   spec->epilogue.shift = spec->shift.data;
   spec->epilogue.lower = absorber->lower;
@@ -261,6 +264,7 @@ static Status absorb_into(Op *product, size_t columns, Arena *arena) {
   };
   for (size_t column = 0; column < columns; column++) {
     absorber.scale[column] = 1;
+    absorber.shift[column] = -0.0;
   }
   absorb_users(&absorber);
   if (!absorber.has_absorbed) {

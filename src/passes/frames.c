@@ -207,10 +207,12 @@ static void find_body(const Frame *frame) {
 }
 
 Status frames_find(Region *region, Arena *arena, Frame **outermost) {
-  Finder finder = {.arena = arena, .outermost = arena_new(arena, Frame)};
-  if (!finder.outermost || !vector_push(arena, &finder.frames, finder.outermost)) {
+  Finder finder = {.arena = arena};
+  *outermost = arena_new(arena, Frame);
+  if (!*outermost || !vector_push(arena, &finder.frames, *outermost)) {
     return status_out_of_memory();
   }
+  finder.outermost = *outermost;
   FOR_EACH_OP (op, region) {
     op->note.pointer = NULL;
   }
@@ -223,6 +225,5 @@ Status frames_find(Region *region, Arena *arena, Frame **outermost) {
       find_body(finder.frames.items[i]);
     }
   }
-  *outermost = finder.outermost;
   return OK;
 }

@@ -117,7 +117,8 @@ static void prefer_input(Copier *copier, const Guard *guard, Copy input, int ind
         build_empty_if(builder, condition, VALUES(preferred[0], preferred[1], chosen[0], chosen[1]),
                        (Values){preferred, 2});
   }
-  for (int branch = 0; guard_op(op, guard) && branch < 2; branch++) {
+  guard_op(op, guard);
+  for (int branch = 0; op && branch < 2; branch++) {
     Builder inner = {.region = op->regions[branch]};
     Value *arguments = inner.region->arguments + 2 * (ptrdiff_t)branch;
     build_return(&inner, VALUES(&arguments[0], &arguments[1]));

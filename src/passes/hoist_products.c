@@ -29,7 +29,7 @@ static Op *sole_reader(const Op *loop, int index) {
 // The product by constant weights that is all that happens to the item, or NULL.
 static Op *product_of(const Op *get_item, const Shape *elements) {
   Op *product = op_is(get_item, "TensorListGetItem") ? value_sole_user(get_item->results) : NULL;
-  if (!op_is(product, "MatMul") || !product->is_verified ||
+  if (!product || !op_is(product, "MatMul") || !product->is_verified ||
       attrs_get(product->attrs, "transpose_a")->boolean ||
       attrs_get(product->attrs, "transpose_b")->boolean) {
     return NULL;

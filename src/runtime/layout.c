@@ -143,11 +143,11 @@ static bool reuse_an_input(Layout *layout, size_t step_index) {
     }
     Slot *output = plan_slot(layout->plan, call->outputs);
     output->offset = root_of(layout->plan, call->inputs[input])->offset;
-    Stretch *stretch = layout->taken.items;
-    while (stretch->offset != output->offset) {
-      stretch++;
+    for (size_t i = 0; i < layout->taken.count; i++) {
+      if (layout->taken.items[i].offset == output->offset) {
+        layout->taken.items[i].last_step = output->last_step;
+      }
     }
-    stretch->last_step = output->last_step;
     return true;
   }
   return false;

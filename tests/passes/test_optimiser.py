@@ -63,6 +63,8 @@ def test_epilogues_absorb(tenon, rng, tail):
         lambda y, c: tf.nn.relu(y) * c + c,
         lambda y, c: (y + c, y * c),
         lambda y, c: c / y,
+        lambda y, c: 1 / (y * 0 + 0),
+        lambda y, c: 1 / (y * (c * 0)),
         lambda y, c: (y + c) * np.float32([np.inf, 0, np.nan, 1, -np.inf, 2]),
         lambda y, c: y / np.float32([0, 1, 2, np.inf, -1, 1]) + c,
         lambda y, c: tf.maximum(y + c, np.nan),

@@ -56,7 +56,7 @@ static void check_random_copy(Dice *dice, ThreadPool *threads, size_t longest) {
   static const size_t sizes[] = {1, 2, 4, 4, 4, 8, 16, 24};
   CopyLayout layout = {.element_size = sizes[roll(dice, 0, COUNT_OF(sizes) - 1)]};
   int rank = (int)roll(dice, 0, MOST_AXES);
-  int64_t counts[MOST_AXES];
+  int64_t counts[MOST_AXES] = {0};
   int64_t count = 1;
   for (int axis = 0; axis < rank; axis++) {
     bool is_long = count <= (int64_t)longest && !one_in(dice, 3);
