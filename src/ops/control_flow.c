@@ -101,6 +101,7 @@ static void keep_arguments(Region *region, const bool *is_kept) {
     if (is_kept[i]) {
       Value *kept = &region->arguments[count++];
       kept->fact = region->arguments[i].fact;
+      kept->type = region->arguments[i].type;
       value_replace_uses(&region->arguments[i], kept);
     }
   }

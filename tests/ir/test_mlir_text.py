@@ -316,3 +316,14 @@ def test_attributes_that_only_the_results_show(tenon):
 
     concrete = tf.function(build).get_concrete_function(tf.TensorSpec([None], tf.string))
     check_round_trip(tenon, mlir.convert_function(concrete, ""))
+
+
+def test_a_loop_that_drops_a_value_keeps_the_types_of_the_others(tenon):
+    def count(x, n):
+        return tf.while_loop(lambda _, i: i < 9, lambda y, i: (y * 2, i + 1), (x, n))[1]
+
+    specs = tf.TensorSpec([]), tf.TensorSpec([], tf.int32)
+    text = mlir.convert_function(tf.function(count).get_concrete_function(*specs), "")
+    printed = opt(tenon, text, "--passes", "inline,canonicalize")
+    assert "tf.Mul" not in printed
+    check_printed(tenon, printed)
