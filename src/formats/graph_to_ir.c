@@ -272,9 +272,10 @@ static Status find_reshaping(Converter *converter, const GraphNode *node, int de
 // The declared shape of a variable that may be given another says nothing about its value.
 static Status forget_changing_shape(Converter *converter, const GraphNode *node, Op *op) {
   bool changes = false;
-  if (op_is(op, "VariableV2") || op_is(op, "Variable")) {
-    TRY(find_reshaping(converter, node, 0, &changes));
+  if (!op || !(op_is(op, "VariableV2") || op_is(op, "Variable"))) {
+    return OK;
   }
+  TRY(find_reshaping(converter, node, 0, &changes));
   if (changes) {
     op_set_attr(op, "shape", attr_shape(builder_arena(&converter->builder), &SHAPE_UNRANKED));
     op->results[0].fact.contents = NULL;

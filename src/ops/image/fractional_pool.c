@@ -83,8 +83,9 @@ static Status require_pixels(const Cell *cell) {
 
 // Where the cell's pixel of this number starts in the images.
 static size_t cell_pixel(const Cell *cell, const Shape *images, int64_t number) {
-  int64_t row = cell->first[1] + number / cell_size(cell, 2);
-  int64_t column = cell->first[2] + number % cell_size(cell, 2);
+  int64_t width = MAX(cell_size(cell, 2), 1);
+  int64_t row = cell->first[1] + number / width;
+  int64_t column = cell->first[2] + number % width;
   return ((cell->image * images->dims[1] + row) * images->dims[2] + column) * images->dims[3];
 }
 
