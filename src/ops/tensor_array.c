@@ -374,9 +374,10 @@ static Status run_pop(KernelCall *call) {
   return sequence_resize(&stack->sequence, (int64_t)count - 1);
 }
 
+// Making a stack counts as an effect, or each loop that uses it might make its own.
 #define NEW_STACK(handle)                                                                          \
   .outputs = "handle: " handle, .attributes = "elem_type: type; stack_name: string = ''",          \
-  .traits = OP_READS_STATE | OP_MAKES_RESULTS, .infer = infer_new_stack, .run = run_new_stack
+  .traits = OP_WRITES_STATE | OP_MAKES_RESULTS, .infer = infer_new_stack, .run = run_new_stack
 #define PUSH(handle)                                                                               \
   .inputs = "handle: " handle "; elem: T", .outputs = "output: T",                                 \
   .attributes = "T: type; swap_memory: bool = false",                                              \

@@ -172,3 +172,20 @@ def test_the_first_form_of_stacks(tenon):
         with tf.control_dependencies([top]):
             below = raw.StackPop(handle=handle, elem_type=tf.float32)
     tenon.session(graph).run([top, below])
+
+
+def test_a_stack_is_shared_with_a_loop(tenon):
+    def push(i):
+        with tf.control_dependencies([raw.StackPush(handle=handle, elem=i)]):
+            return [i + 1]
+
+    tf.compat.v1.disable_control_flow_v2()
+    try:
+        with tf.Graph().as_default() as graph:
+            handle = raw.Stack(elem_type=tf.int32)
+            count = tf.while_loop(lambda i: i < 3, push, [0], parallel_iterations=1)
+            with tf.control_dependencies(tf.nest.flatten(count)):
+                top = raw.StackPop(handle=handle, elem_type=tf.int32)
+    finally:
+        tf.compat.v1.enable_control_flow_v2()
+    tenon.session(graph).run(top)
