@@ -48,17 +48,23 @@ static void print_items(AttrList items) {
   putchar(']');
 }
 
-static void print_attribute(const AttrSpec *spec) {
-  printf("{\"name\":\"%s\",\"kind\":\"%s%s%s\",\"dtypes\":[", spec->name,
-         spec->is_list ? "list(" : "", attr_kind_name(spec->kind), spec->is_list ? ")" : "");
+static void print_dtypes(const char *key, DTypeSet dtypes) {
+  printf(",\"%s\":[", key);
   const char *separator = "";
-  for (DType dtype = 0; spec->kind == ATTR_DTYPE && dtype < DTYPE_COUNT; dtype++) {
-    if (dtype_in(dtype, spec->allowed_dtypes)) {
+  for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+    if (dtype_in(dtype, dtypes)) {
       printf("%s\"%s\"", separator, dtype_name(dtype));
       separator = ",";
     }
   }
   putchar(']');
+}
+
+static void print_attribute(const AttrSpec *spec) {
+  printf("{\"name\":\"%s\",\"kind\":\"%s%s%s\"", spec->name, spec->is_list ? "list(" : "",
+         attr_kind_name(spec->kind), spec->is_list ? ")" : "");
+  print_dtypes("dtypes", spec->kind == ATTR_DTYPE ? spec->allowed_dtypes : 0);
+  print_dtypes("lacking_dtypes", spec->lacking_dtypes);
   if (spec->default_value.kind != ATTR_NONE) {
     printf(",\"default\":");
     print_items(attr_items(&spec->default_value));

@@ -296,7 +296,7 @@ Status op_bind(Op *op) {
   TRY(check_results(op, signature, attrs));
   DType unsupported = DTYPE_INVALID;
   bool is_supported = signature_supports(signature, attrs, &unsupported);
-  TRY(is_supported || strcmp(record->name, "Cast") == 0 ? OK : check_sort(signature, attrs));
+  TRY(is_supported ? OK : check_sort(signature, attrs));
   replace_attrs(op, attrs);
   op->name = record->name;
   op->record = is_supported ? record : NULL;

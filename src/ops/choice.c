@@ -94,7 +94,7 @@ static const OpRecord records[] = {
     {.name = "ClipByValue",
      .inputs = "t: T; clip_value_min: T; clip_value_max: T",
      .outputs = "output: T",
-     .attributes = "T: {reals}",
+     .attributes = "T: {reals | complexes}",
      FORMULA_WITH_RULE("max(min(t, clip_value_max), clip_value_min)", infer_clip, &clip_demands)},
 };
 

@@ -79,7 +79,7 @@ static const OpRecord records[] = {
     {.name = "ApproximateEqual",
      .inputs = "x: T; y: T",
      .outputs = "z: bool",
-     .attributes = "T: {float32, float64}; tolerance: float = 1e-5",
+     .attributes = "T: {float32, float64 | integers, complexes}; tolerance: float = 1e-5",
      FORMULA_ON_EQUAL_SHAPES("abs(x - y) <= tolerance")},
     {ORDERING("Less"), FORMULA("x < y")},
     {ORDERING("LessEqual"), FORMULA("x <= y")},

@@ -95,8 +95,9 @@ static const bool chooses_by_index = true;
   .prepare = prepare_conditional, .run = run_conditional
 #define IF                                                                                         \
   .inputs = "cond: Tcond; input: Tin",                                                             \
-  .attributes = "Tcond: {reals, bool, string}; Tin: list(type) >= 0; Tout: list(type) >= 0;"       \
-                "then_branch: func; else_branch: func; output_shapes: list(shape) = []",           \
+  .attributes =                                                                                    \
+      "Tcond: {reals, bool, string | complexes}; Tin: list(type) >= 0; Tout: list(type) >= 0;"     \
+      "then_branch: func; else_branch: func; output_shapes: list(shape) = []",                     \
   CONDITIONAL
 #define CASE                                                                                       \
   .inputs = "branch_index: int32; input: Tin",                                                     \
@@ -113,7 +114,7 @@ static const OpRecord records[] = {
         .name = "ToBool",
         .inputs = "input: T",
         .outputs = "output: bool",
-        .attributes = "T: {reals, bool, string}",
+        .attributes = "T: {reals, bool, string | complexes}",
         .infer = infer_scalars,
         .run = run_to_bool,
     },

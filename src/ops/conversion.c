@@ -9,7 +9,8 @@ static const OpRecord records[] = {
     {.name = "Cast",
      .inputs = "x: SrcT",
      .outputs = "y: DstT",
-     .attributes = "SrcT: {numbers, quantized, bool}; DstT: {numbers, quantized, bool};"
+     .attributes = "SrcT: {numbers, quantized, bool | string};"
+                   "DstT: {numbers, quantized, bool | string};"
                    "Truncate: bool = false",
      FORMULA("Truncate ? narrow_towards_zero(x) : x"),
      // A cast to the same dtype does nothing.

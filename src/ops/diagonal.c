@@ -119,7 +119,7 @@ static const OpRecord records[] = {
         .name = "MatrixBandPart",
         .inputs = "input: T; num_lower: Tindex; num_upper: Tindex",
         .outputs = "band: T",
-        .attributes = "T: {numbers, bool}; Tindex: {indices} = int64",
+        .attributes = "T: {numbers, bool | string}; Tindex: {indices} = int64",
         .infer = infer_band_part,
         .run = run_band_part,
     },

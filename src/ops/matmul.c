@@ -224,7 +224,8 @@ static const OpRecord records[] = {
         .name = "Einsum",
         .inputs = "inputs: N * T",
         .outputs = "output: T",
-        .attributes = "equation: string; N: int >= 1; T: {floats, int32, int64, complexes}",
+        .attributes =
+            "equation: string; N: int >= 1; T: {floats, int32, int64, complexes | bool, string}",
         .infer = infer_product,
         .prepare = prepare_product,
         .run = run_product,

@@ -238,7 +238,8 @@ static const OpRecord records[] = {
         .name = "MirrorPadGrad",
         .inputs = "input: T; paddings: Tpaddings",
         .outputs = "output: T",
-        .attributes = "T: {numbers}; Tpaddings: {indices} = int32; mode: {'REFLECT', 'SYMMETRIC'}",
+        .attributes = "T: {numbers | bool, string}; Tpaddings: {indices} = int32; mode: "
+                      "{'REFLECT', 'SYMMETRIC'}",
         .infer = infer_mirror_pad_grad,
         .prepare = prepare_mirror_pad_grad,
         .run = run_mirror_pad_grad,

@@ -109,7 +109,8 @@ static Status run_bucketize(KernelCall *call) {
 
 #define BOUND_SIGNATURE                                                                            \
   .inputs = "sorted_inputs: T; values: T", .outputs = "output: out_type",                          \
-  .attributes = "T: {reals}; out_type: {indices} = int32", .infer = infer_bound
+  .attributes = "T: {reals | complexes, bool, string}; out_type: {indices} = int32",               \
+  .infer = infer_bound
 
 static const OpRecord records[] = {
     {.name = "LowerBound", BOUND_SIGNATURE, .run = run_lower_bound},

@@ -279,7 +279,8 @@ static Status run_list_diff(KernelCall *call) {
 
 #define UNIQUE(more_inputs, more_attributes)                                                       \
   .inputs = "x: T" more_inputs,                                                                    \
-  .attributes = "T: {reals, bool, string}; " more_attributes "out_idx: {indices} = int32",         \
+  .attributes =                                                                                    \
+      "T: {reals, bool, string | complexes}; " more_attributes "out_idx: {indices} = int32",       \
   .traits = OP_MAKES_RESULTS, .infer = infer_unique, .prepare = prepare_unique, .run = run_unique
 #define OF_VECTOR UNIQUE("", "")
 #define ALONG_AXIS UNIQUE("; axis: Taxis", "Taxis: {indices} = int64; ")
@@ -293,7 +294,7 @@ static const OpRecord records[] = {
         .name = "ListDiff",
         .inputs = "x: T; y: T",
         .outputs = "out: T; idx: out_idx",
-        .attributes = "T: {reals, string}; out_idx: {indices} = int32",
+        .attributes = "T: {reals, string | complexes, bool}; out_idx: {indices} = int32",
         .traits = OP_MAKES_RESULTS,
         .infer = infer_list_diff,
         .run = run_list_diff,

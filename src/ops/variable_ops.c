@@ -191,7 +191,7 @@ static const OpRecord records[] = {
     {
         .name = "AssignAddVariableOp",
         .inputs = "resource: resource; value: dtype",
-        .attributes = "dtype: {numbers}",
+        .attributes = "dtype: {numbers | bool, string}",
         .traits = OP_WRITES_STATE,
         .variant = &add,
         .run = run_update,
@@ -199,7 +199,7 @@ static const OpRecord records[] = {
     {
         .name = "AssignSubVariableOp",
         .inputs = "resource: resource; value: dtype",
-        .attributes = "dtype: {numbers}",
+        .attributes = "dtype: {numbers | bool, string}",
         .traits = OP_WRITES_STATE,
         .variant = &subtract,
         .run = run_update,

@@ -1,6 +1,7 @@
 """The op records against TensorFlow's definitions, and against the page that lists them."""
 
 import json
+import re
 from collections import Counter
 
 import numpy as np
@@ -12,6 +13,13 @@ import op_table
 from harness.build import ROOT, run_program
 
 FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
+SORTS = {
+    "floats": "b?float(16|32|64)",
+    "integers": "u?int(8|16|32|64)",
+    "complexes": "complex",
+    "bool": "bool",
+    "string": "string",
+}
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +68,18 @@ def recorded_attribute(spec):
     return spec["kind"], default
 
 
+def sorts_of(dtypes):
+    names = [tf.as_dtype(dtype).name for dtype in dtypes]
+    return {sort for sort, pattern in SORTS.items() for name in names if re.match(pattern, name)}
+
+
+def refused_sorts(spec, definition):
+    """The sorts of dtype that TensorFlow defines an attribute for, but the verifier refuses."""
+    allowed = definition.allowed_values.list.type
+    defined = sorts_of(allowed) if allowed else set(SORTS)
+    return sorted(defined - sorts_of(spec["dtypes"] + spec["lacking_dtypes"]))
+
+
 def differences(record):
     definition = op_def_registry.get(record["name"])
     if definition is None:
@@ -74,6 +94,11 @@ def differences(record):
     for name in sorted(got | want):
         if got.get(name) != want.get(name):
             yield f"attribute {name} is {got.get(name)}, not {want.get(name)}"
+    defined = {attribute.name: attribute for attribute in definition.attr}
+    for spec in record["attributes"]:
+        is_dtype = spec["kind"] == "type" and spec["name"] in defined
+        if is_dtype and (sorts := refused_sorts(spec, defined[spec["name"]])):
+            yield f"attribute {spec['name']} should list {', '.join(sorts)} after a |"
     # A composite passes these by position. The Parse ops share their text, and so take names.
     derived = {argument[key] for argument in record["inputs"] for key in ("dtype", "count")}
     orders = [[name for name in names if name not in derived] for names in (got, want)]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 import tensorflow as tf
-from verifier_samples import samples
+from verifier_samples import function, samples, tensor
 
 SAMPLES = samples()
 
@@ -52,3 +52,18 @@ def test_the_verifiers_agree(tenon, op):
         if not is_listed and tensorflow_accepts(text) != (error is None):
             differences.append(f"{text}Tenon says: {error}")
     assert not differences, "\n\n".join(differences)
+
+
+def test_a_dtype_that_is_defined_but_not_run_is_valid(tenon):
+    pairs, words = tensor("2", "complex<f32>"), tensor("2", "!tf_type.string")
+    valid = [
+        function("tf.ClipByValue", [pairs] * 3, [pairs]),
+        function("tf.ApproximateEqual", [pairs] * 2, [tensor("2", "i1")]),
+        function("tf.Cast", [words], [tensor("2")]),
+    ]
+    invalid = function("tf.ClipByValue", [words] * 3, [words])
+    *errors, refusal = errors_in_tenon(tenon, [*valid, invalid])
+    assert all(map(tensorflow_accepts, valid))
+    assert errors == [None] * len(valid)
+    assert not tensorflow_accepts(invalid)
+    assert "does not take string" in refusal

@@ -145,7 +145,7 @@ static Status run_gradient(KernelCall *call) {
   .attributes = "T: type", .traits = OP_MAKES_RESULTS, .run = run_fill
 #define GRADIENT                                                                                   \
   .inputs = "reverse_index_map: int64; grad_values: T",                                            \
-  .outputs = "d_values: T; d_default_value: T", .attributes = "T: {numbers}",                      \
+  .outputs = "d_values: T; d_default_value: T", .attributes = "T: {numbers | bool, string}",       \
   .traits = OP_MAKES_RESULTS, .infer = infer_gradient, .run = run_gradient
 
 static const OpRecord records[] = {

@@ -143,7 +143,7 @@ static const OpRecord records[] = {
         .inputs = "hypothesis_indices: int64; hypothesis_values: T; hypothesis_shape: int64; "
                   "truth_indices: int64; truth_values: T; truth_shape: int64",
         .outputs = "output: float32",
-        .attributes = "normalize: bool = true; T: {reals, bool, string}",
+        .attributes = "normalize: bool = true; T: {reals, bool, string | complexes}",
         .traits = OP_MAKES_RESULTS,
         .infer = infer_distance,
         .run = run_distance,

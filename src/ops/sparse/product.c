@@ -90,7 +90,7 @@ static const OpRecord records[] = {
         .name = "SparseTensorDenseMatMul",
         .inputs = "a_indices: Tindices; a_values: T; a_shape: int64; b: T",
         .outputs = "product: T",
-        .attributes = "T: {floats, complexes, int32}; Tindices: {indices} = int64; "
+        .attributes = "T: {floats, complexes, int32 | bool, string}; Tindices: {indices} = int64; "
                       "adjoint_a: bool = false; adjoint_b: bool = false",
         .infer = infer_product,
         .run = run_product,

@@ -105,7 +105,7 @@ static Status run_entries(KernelCall *call) {
 
 #define AT_ENTRIES(combination)                                                                    \
   .inputs = "sp_indices: int64; sp_values: T; sp_shape: int64; dense: T", .outputs = "output: T",  \
-  .attributes = "T: {reals}", .traits = OP_MAKES_RESULTS,                                          \
+  .attributes = "T: {reals | complexes}", .traits = OP_MAKES_RESULTS,                              \
   .variant = &(const Combination){combination}, .infer = sparse_infer_new_values,                  \
   .run = run_entries
 

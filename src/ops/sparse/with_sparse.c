@@ -113,7 +113,7 @@ static Status run_add_gradient(KernelCall *call) {
   "a_indices: int64; a_values: T; a_shape: int64; b_indices: int64; b_values: T; b_shape: int64"
 #define EXTREMES(combination)                                                                      \
   .inputs = PAIR, .outputs = "output_indices: int64; output_values: T",                            \
-  .attributes = "T: {reals}", .traits = OP_MAKES_RESULTS,                                          \
+  .attributes = "T: {reals | complexes}", .traits = OP_MAKES_RESULTS,                              \
   .variant = &(const Combination){combination}, .infer = infer_pair, .run = run_extremes
 
 static const OpRecord records[] = {

@@ -138,7 +138,7 @@ static const UpdateRule proximal_adagrad = {
     .traits = OP_WRITES_STATE | OP_MAKES_RESULTS, .infer = update_infer,                           \
     .prepare = update_prepare, .run = update_run                                                   \
   }
-#define ATTRIBUTES(dtypes, others) "T: {" dtypes "}; use_locking: bool = false" others
+#define ATTRIBUTES(dtypes, others) "T: {" dtypes " | numbers}; use_locking: bool = false" others
 #define SPARSE_GRADIENT "grad: T; indices: Tindices"
 #define SPARSE_ATTRIBUTES(dtypes, others) ATTRIBUTES(dtypes, "; Tindices: {indices}" others)
 

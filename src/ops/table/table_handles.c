@@ -148,7 +148,8 @@ static Status run_anonymous(KernelCall *call) {
 }
 
 #define DTYPES                                                                                     \
-  "key_dtype: {indices, string}; value_dtype: {float32, float64, indices, bool, string, variant}"
+  "key_dtype: {indices, string | floats, complexes, bool};"                                        \
+  "value_dtype: {float32, float64, indices, bool, string, variant | complexes}"
 #define NAMES                                                                                      \
   "container: string = ''; shared_name: string = ''; use_node_name_sharing: bool = false;"
 #define VALUE_SHAPE "; value_shape: shape = []"
