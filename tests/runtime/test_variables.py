@@ -95,3 +95,21 @@ def test_an_assignment_that_is_not_validated_changes_the_shape(tenon):
     session = tenon.session(graph)
     for length in (3, 2, 5):
         session.run(results, {x: np.arange(length, dtype=np.float32)})
+
+
+def test_a_temporary_variable_is_shared_with_a_loop(tenon):
+    def add(i):
+        with tf.control_dependencies([tf.raw_ops.AssignAdd(ref=variable, value=i)]):
+            return [i + 1]
+
+    v1.disable_control_flow_v2()
+    try:
+        with tf.Graph().as_default() as graph:
+            variable = tf.raw_ops.TemporaryVariable(shape=[], dtype=tf.int32, var_name="sum")
+            start = v1.assign(variable, 1) + 1
+            count = tf.while_loop(lambda i: i < 5, add, [start], parallel_iterations=1)
+            with tf.control_dependencies(tf.nest.flatten(count)):
+                total = tf.raw_ops.DestroyTemporaryVariable(ref=variable, var_name="sum")
+    finally:
+        v1.enable_control_flow_v2()
+    tenon.session(graph).run(total)

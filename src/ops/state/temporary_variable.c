@@ -38,7 +38,8 @@ static const OpRecord records[] = {
         .name = "TemporaryVariable",
         .outputs = "ref: Ref(dtype)",
         .attributes = "shape: shape; dtype: type; var_name: string = ''",
-        .traits = OP_READS_STATE | OP_MAKES_RESULTS,
+        // As an effect, it is not copied into the loops that use it.
+        .traits = OP_WRITES_STATE | OP_MAKES_RESULTS,
         .infer = infer_temporary,
         .run = run_temporary,
     },
