@@ -7,10 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum {
-  MAX_RANK = 8,
-  MAX_LINE = 2048
-};
+enum { MAX_RANK = 8, MAX_LINE = 2048 };
 
 static FILE *open_file(const char *path) {
   FILE *file = fopen(path, "rb");

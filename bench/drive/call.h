@@ -3,9 +3,7 @@
 
 #include "library.h"
 
-enum {
-  CALL_MAX_TENSORS = 64
-};
+enum { CALL_MAX_TENSORS = 64 };
 
 typedef struct Side {
   int count;

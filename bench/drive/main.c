@@ -12,10 +12,7 @@
 #include "call.h"
 #include "distance.h"
 
-enum {
-  MIN_SAMPLES = 5,
-  MAX_SAMPLES = 1 << 17
-};
+enum { MIN_SAMPLES = 5, MAX_SAMPLES = 1 << 17 };
 
 typedef struct Trial {
   Library tf;
@@ -41,10 +38,7 @@ static uint8_t *write_varint_field(uint8_t *next, int field, uint64_t value) {
 }
 
 static void load_model(Trial *trial, int64_t intra_op_threads, int64_t inter_op_threads) {
-  enum {
-    INTRA_OP_THREADS_FIELD = 2,
-    INTER_OP_THREADS_FIELD = 5
-  };
+  enum { INTRA_OP_THREADS_FIELD = 2, INTER_OP_THREADS_FIELD = 5 };
   uint8_t config[32];
   uint8_t *end = write_varint_field(config, INTRA_OP_THREADS_FIELD, (uint64_t)intra_op_threads);
   end = write_varint_field(end, INTER_OP_THREADS_FIELD, (uint64_t)inter_op_threads);

@@ -9,9 +9,7 @@
 
 typedef struct ThreadPool ThreadPool;
 
-enum {
-  THREAD_POOL_MAX_THREADS = 256
-};
+enum { THREAD_POOL_MAX_THREADS = 256 };
 
 // A `thread_count` of zero or less means TENON_NUM_THREADS, or else every usable processor.
 Status thread_pool_new(int thread_count, ThreadPool **pool);

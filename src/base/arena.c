@@ -9,10 +9,7 @@
 #include "base/memory.h"
 
 // Folding one constant should touch one small block; a large graph should make few calls to malloc.
-enum {
-  FIRST_BLOCK_SIZE = 960,
-  LARGEST_BLOCK_SIZE = 96 << 10
-};
+enum { FIRST_BLOCK_SIZE = 960, LARGEST_BLOCK_SIZE = 96 << 10 };
 
 struct ArenaBlock {
   ArenaBlock *previous;

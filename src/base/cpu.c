@@ -25,9 +25,7 @@ static InstructionSet best_instruction_set(void) {
 }
 
 // In MXCSR: all traps masked, flush to zero, and denormals read as zero. The low bits are flags.
-enum {
-  KERNEL_FLOAT_MODE = 0x1f80 | 0x8000 | 0x40
-};
+enum { KERNEL_FLOAT_MODE = 0x1f80 | 0x8000 | 0x40 };
 
 static FloatMode get_float_mode(void) {
   return _mm_getcsr();
@@ -46,9 +44,7 @@ static InstructionSet best_instruction_set(void) {
 }
 
 // In FPCR: flush to zero.
-enum {
-  KERNEL_FLOAT_MODE = 1 << 24
-};
+enum { KERNEL_FLOAT_MODE = 1 << 24 };
 
 static FloatMode get_float_mode(void) {
   FloatMode mode = 0;

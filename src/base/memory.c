@@ -11,9 +11,7 @@
 #endif
 #endif
 
-enum {
-  HUGE_PAGE_SIZE = 2 << 20
-};
+enum { HUGE_PAGE_SIZE = 2 << 20 };
 
 void *memory_allocate(size_t size) {
   return malloc(MAX(size, 1));

@@ -4,9 +4,7 @@
 #include "base/macros.h"
 
 // A cache line, and the widest vector.
-enum {
-  MEMORY_ALIGNMENT = 64
-};
+enum { MEMORY_ALIGNMENT = 64 };
 
 void *memory_allocate(size_t size);
 void *memory_allocate_zeroed(size_t count, size_t size);

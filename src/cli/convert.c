@@ -3,9 +3,7 @@
 
 #include <math.h>
 
-enum {
-  DTYPES_WHOLE = DTYPES_INTEGER | DTYPES_QUANTIZED | DTYPE_BIT(BOOL)
-};
+enum { DTYPES_WHOLE = DTYPES_INTEGER | DTYPES_QUANTIZED | DTYPE_BIT(BOOL) };
 
 static long double number_at(const Tensor *tensor, size_t index) {
   if (!dtype_in(tensor->dtype, DTYPES_WHOLE)) {

@@ -25,9 +25,7 @@ static bool consume(Parser *parser, const char *token) {
 }
 
 static Status expected(const Parser *parser, const char *what) {
-  enum {
-    SHOWN_SIZE = 20
-  };
+  enum { SHOWN_SIZE = 20 };
   if (parser->rest.size == 0) {
     return status_invalid("expected %s at the end", what);
   }

@@ -3,9 +3,7 @@
 
 #include "base/vector.h"
 
-enum {
-  TABLE_MAX_COLUMNS = 8
-};
+enum { TABLE_MAX_COLUMNS = 8 };
 
 // Start with `Table table = {.arena = arena, .alignments = "lrl"}`: a letter for each column, for
 // left or right. Running out of memory shows in the arena.

@@ -4,9 +4,7 @@
 #include "codegen/kernel_ir.h"
 #include "tensor/attribute.h"
 
-enum {
-  FORMULA_MAX_OPERANDS = 12
-};
+enum { FORMULA_MAX_OPERANDS = 12 };
 
 typedef struct Formula {
   const char *text;

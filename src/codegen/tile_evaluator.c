@@ -250,9 +250,7 @@ static void finish_short_rows(Finisher *finisher, float *block, size_t rows, siz
 }
 
 // As for broadcast operands in tile_plan.c; whole models timed alike from 16 to 512.
-enum {
-  SHORTEST_ROW_FINISHED_IN_PLACE = 128
-};
+enum { SHORTEST_ROW_FINISHED_IN_PLACE = 128 };
 
 static void finish_block(const void *context, float *block, size_t rows, size_t columns,
                          size_t row_stride) {

@@ -7,9 +7,7 @@
 
 // A stage with a reduction gives each row to one thread, and keeps a few copies of it. Beyond this
 // length they leave the second cache.
-enum {
-  TILE_LONG_ROW = 64 << 10
-};
+enum { TILE_LONG_ROW = 64 << 10 };
 
 // The `prepare` of a kernel that is a finished program. `input_shapes` are those that the program
 // is to see, with as many elements as the call's inputs have. The program is not kept.

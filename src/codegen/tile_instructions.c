@@ -23,11 +23,7 @@ static const struct {
     {PRIMITIVE_MINIMUM, 0, PRIMITIVE_MAXIMUM, PAIR_CLAMP},
 };
 
-typedef enum Pairing {
-  PAIRING_NONE,
-  PAIRING_INNER,
-  PAIRING_OUTER
-} Pairing;
+typedef enum Pairing { PAIRING_NONE, PAIRING_INNER, PAIRING_OUTER } Pairing;
 
 // A pair's first operand cannot be a scalar, so the smaller of two that commute goes second.
 static Instruction make_pair(const Schedule *schedule, int pair, NodeId id, int position) {

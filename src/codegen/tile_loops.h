@@ -21,11 +21,7 @@ typedef enum PrimitivePair {
 } PrimitivePair;
 
 // Which of a loop's last two operands point to one number that stands for all.
-enum {
-  SCALAR_LAST = 1,
-  SCALAR_BEFORE_LAST = 2,
-  SCALAR_VARIANT_COUNT = 4
-};
+enum { SCALAR_LAST = 1, SCALAR_BEFORE_LAST = 2, SCALAR_VARIANT_COUNT = 4 };
 
 // Writes `rows` runs of `columns` elements of `size` bytes, one after the other. Each run comes
 // from `source + row_offsets[row]`, and either repeats the element there or copies those from there

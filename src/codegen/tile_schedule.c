@@ -4,9 +4,7 @@
 #include "base/memory.h"
 #include "codegen/tile_evaluator.h"
 
-enum {
-  ROWS_THAT_KEEP_THREADS_BUSY = 8
-};
+enum { ROWS_THAT_KEEP_THREADS_BUSY = 8 };
 
 static bool dims_coincide_from(const Shape *a, const Shape *b, int first_back) {
   for (int back = first_back; back < MAX(a->rank, b->rank); back++) {

@@ -3,9 +3,7 @@
 
 #include "codegen/tile_plan.h"
 
-enum {
-  NO_STAGE = -1
-};
+enum { NO_STAGE = -1 };
 
 typedef struct ScheduledNode {
   KernelNode node;

@@ -4,9 +4,7 @@
 #include "proto/wire.h"
 
 // Each level of functions within the attributes of functions takes three or four.
-enum {
-  DEEPEST_MESSAGE = 100
-};
+enum { DEEPEST_MESSAGE = 100 };
 
 typedef enum Part {
   PART_FUNCTION_DEF,

@@ -7,10 +7,7 @@
 
 // The instruction takes three cycles, and a core can start at least one in each. Joining the
 // streams has a fixed cost, which short runs would not repay.
-enum {
-  STREAM_COUNT = 4,
-  SMALLEST_SPLIT_SIZE = 32 << 10
-};
+enum { STREAM_COUNT = 4, SMALLEST_SPLIT_SIZE = 32 << 10 };
 
 #if defined(__SSE4_2__)
 

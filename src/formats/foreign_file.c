@@ -3,9 +3,7 @@
 
 #include <string.h>
 
-enum {
-  HEAD_SIZE = 32
-};
+enum { HEAD_SIZE = 32 };
 
 #define KERAS_ADVICE                                                                               \
   "; Tenon runs SavedModels, so export one with keras.models.load_model(PATH).export(FOLDER)"

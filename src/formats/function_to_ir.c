@@ -6,11 +6,7 @@
 #include "formats/op_def.h"
 #include "proto/wire.h"
 
-enum {
-  FUNCTION_NODE = 3,
-  FUNCTION_RETURN = 4,
-  FUNCTION_CONTROL_RETURN = 6
-};
+enum { FUNCTION_NODE = 3, FUNCTION_RETURN = 4, FUNCTION_CONTROL_RETURN = 6 };
 
 typedef struct Function {
   Text function_def;

@@ -5,9 +5,7 @@
 #include "formats/op_def.h"
 #include "proto/wire.h"
 
-enum {
-  OP_LIST_OP = 1
-};
+enum { OP_LIST_OP = 1 };
 
 // One GraphDef on its way in.
 typedef struct Import {

@@ -10,13 +10,7 @@
 #include "ir/signature.h"
 
 // The fields of a NodeDef.
-enum {
-  NODE_NAME = 1,
-  NODE_OP = 2,
-  NODE_INPUT = 3,
-  NODE_DEVICE = 4,
-  NODE_ATTR = 5
-};
+enum { NODE_NAME = 1, NODE_OP = 2, NODE_INPUT = 3, NODE_DEVICE = 4, NODE_ATTR = 5 };
 
 // The fields of a GraphDef, its library and its versions.
 enum {
@@ -28,14 +22,10 @@ enum {
 };
 
 // The GraphDef version of TensorFlow 2.19, for a graph that nothing was imported into.
-enum {
-  CURRENT_PRODUCER_VERSION = 2129
-};
+enum { CURRENT_PRODUCER_VERSION = 2129 };
 
 // The `index` of the source of a control edge.
-enum {
-  PORT_CONTROL = -1
-};
+enum { PORT_CONTROL = -1 };
 
 typedef struct GraphEdge {
   GraphPort source;

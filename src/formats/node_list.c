@@ -6,9 +6,7 @@
 #include "proto/wire.h"
 
 // An op without a signature has as many outputs as are used, so this bounds a wild index's cost.
-enum {
-  MOST_OUTPUTS = 1 << 20
-};
+enum { MOST_OUTPUTS = 1 << 20 };
 
 static bool is_name_character(char character) {
   char letter = (char)(character | 0x20);

@@ -6,14 +6,10 @@
 #include "ir/ir.h"
 #include "proto/wire.h"
 
-enum {
-  FUNCTION_SIGNATURE = 1
-};
+enum { FUNCTION_SIGNATURE = 1 };
 
 // Up to this version of GraphDef, a placeholder's shape could not tell a scalar from "unknown".
-enum {
-  LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21
-};
+enum { LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21 };
 
 Text function_def_signature(Text function_def) {
   return wire_find(function_def, FUNCTION_SIGNATURE);

@@ -5,13 +5,7 @@
 #include "proto/wire.h"
 #include "tensor/tensor_proto.h"
 
-enum {
-  OP_NAME = 1,
-  OP_INPUT = 2,
-  OP_OUTPUT = 3,
-  OP_ATTRIBUTE = 4,
-  OP_IS_STATEFUL = 17
-};
+enum { OP_NAME = 1, OP_INPUT = 2, OP_OUTPUT = 3, OP_ATTRIBUTE = 4, OP_IS_STATEFUL = 17 };
 
 enum {
   ARGUMENT_NAME = 1,
@@ -22,11 +16,7 @@ enum {
   ARGUMENT_IS_REFERENCE = 16,
 };
 
-enum {
-  ATTRIBUTE_NAME = 1,
-  ATTRIBUTE_KIND = 2,
-  ATTRIBUTE_DEFAULT = 3
-};
+enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_KIND = 2, ATTRIBUTE_DEFAULT = 3 };
 
 Text op_def_name(Text op_def) {
   return wire_find(op_def, OP_NAME);

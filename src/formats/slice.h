@@ -11,9 +11,7 @@ typedef struct Slice {
   int64_t lengths[SHAPE_MAX_RANK];
 } Slice;
 
-enum {
-  SLICE_WHOLE_AXIS = -1
-};
+enum { SLICE_WHOLE_AXIS = -1 };
 
 // The notation is the whole shape, then "start,length" or "-" for each axis: "4 6 0,2:-". Gives
 // false if it is malformed or the slice lies outside that shape.

@@ -6,22 +6,14 @@
 #include "proto/wire.h"
 
 // The lowest two bits of the byte that starts an element.
-enum {
-  LITERAL = 0,
-  NEAR_COPY = 1,
-  COPY = 2
-};
+enum { LITERAL = 0, NEAR_COPY = 1, COPY = 2 };
 
 // A literal's tag holds lengths up to this; above it, the tag counts the bytes that hold the
 // length.
-enum {
-  LONGEST_SHORT_LITERAL = 60
-};
+enum { LONGEST_SHORT_LITERAL = 60 };
 
 // At best, three bytes stand for 64.
-enum {
-  HIGHEST_RATIO = 22
-};
+enum { HIGHEST_RATIO = 22 };
 
 static uint64_t take_little_endian(Wire *input, size_t size) {
   uint64_t value = 0;

@@ -10,17 +10,11 @@
 
 #define TABLE_MARK "\x57\xfb\x80\x8b\x24\x75\x47\xdb"
 
-enum {
-  FOOTER_SIZE = 48,
-  BLOCK_PLAIN = 0,
-  BLOCK_SNAPPY = 1
-};
+enum { FOOTER_SIZE = 48, BLOCK_PLAIN = 0, BLOCK_SNAPPY = 1 };
 
 // Keys share their beginnings, and so could be made to cost memory in the square of the file's
 // size.
-enum {
-  LONGEST_SHARED_PREFIX = 4096
-};
+enum { LONGEST_SHARED_PREFIX = 4096 };
 
 static Status damaged(const char *cause) {
   return status_new(STATUS_DATA_LOSS, "the table is truncated or damaged: %s", cause);

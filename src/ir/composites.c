@@ -12,10 +12,7 @@
 #define SYMBOL_PREFIX "tf_"
 
 // Far more tensors than any list has, and few enough that their sum cannot overflow.
-enum {
-  WIDEST_PORT = 1 << 16,
-  MOST_PORTS = 1 << 10
-};
+enum { WIDEST_PORT = 1 << 16, MOST_PORTS = 1 << 10 };
 
 // After the prefix, "_x" stands for "X". Other symbols name helpers, which no node can refer to.
 static const char *op_name_of(Arena *arena, Text symbol) {

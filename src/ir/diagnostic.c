@@ -4,9 +4,7 @@
 #include <string.h>
 
 // A line may hold megabytes of weights, so only this much on either side of the caret is shown.
-enum {
-  SHOWN_COLUMNS = 160
-};
+enum { SHOWN_COLUMNS = 160 };
 
 static void append_one_line(TextBuilder *message, Text text) {
   for (size_t i = 0; i < text.size; i++) {

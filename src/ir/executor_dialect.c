@@ -1,9 +1,7 @@
 // The verifiers of the tf_executor dialect.
 #include "ir/executor_dialect.h"
 
-enum {
-  ANY = -1
-};
+enum { ANY = -1 };
 
 typedef struct ExecutorOp {
   const char *name;

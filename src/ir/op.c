@@ -143,9 +143,7 @@ static void add_declared(Fact *fact, const Type *type) {
 }
 
 static bool apply_rule(Op *op, Arena *temporary) {
-  enum {
-    FEW = 8
-  };
+  enum { FEW = 8 };
   const Fact *few_inputs[FEW];
   const Fact **inputs = op->operand_count <= FEW
                             ? few_inputs

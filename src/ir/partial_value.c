@@ -4,10 +4,7 @@
 #include "ir/kernel.h"
 #include "ir/signature.h"
 
-enum {
-  PLACEHOLDER_COUNT = 1 << 28,
-  MOST_VALUES = 2 * SHAPE_MAX_RANK
-};
+enum { PLACEHOLDER_COUNT = 1 << 28, MOST_VALUES = 2 * SHAPE_MAX_RANK };
 
 int64_t partial_value_encode(int64_t dim) {
   if (dim_is_known(dim)) {

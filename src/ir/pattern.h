@@ -17,10 +17,7 @@ enum {
 };
 
 // Names are numbered within their rewrite.
-enum {
-  PATTERN_NO_NAME = -1,
-  PATTERN_RESULT = 0
-};
+enum { PATTERN_NO_NAME = -1, PATTERN_RESULT = 0 };
 
 typedef enum TermKind {
   TERM_ANY,

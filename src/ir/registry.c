@@ -12,9 +12,7 @@ extern const OpFamily *const __stop_tenon_ops[] __attribute__((weak, visibility(
 // NOLINTEND(bugprone-reserved-identifier)
 
 // TensorFlow has about 1,500 ops. A fixed table means that looking one up cannot fail.
-enum {
-  MOST_RECORDS = 2048
-};
+enum { MOST_RECORDS = 2048 };
 
 typedef struct Entry {
   const OpRecord *record;

@@ -4,14 +4,10 @@
 #include <inttypes.h>
 
 // Far more than any model has, and few enough that counts of operands cannot overflow.
-enum {
-  MOST_VALUES_PER_ARGUMENT = 1 << 24
-};
+enum { MOST_VALUES_PER_ARGUMENT = 1 << 24 };
 
 // An attribute that is still missing has the kind ATTR_NONE, and makes a width unknown.
-enum {
-  WIDTH_UNKNOWN = -1
-};
+enum { WIDTH_UNKNOWN = -1 };
 
 const AttrSpec *argument_width_attr(const ArgumentSpec *argument) {
   bool has_dtype_list = argument->dtype_attr && argument->dtype_attr->is_list;

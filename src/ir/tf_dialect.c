@@ -239,9 +239,7 @@ static Status check_sort(const Signature *signature, Attrs attrs) {
 }
 
 static Status complete_attrs(Op *op, const Signature *signature, Arena *temporary, Attrs *attrs) {
-  enum {
-    FEW = 16
-  };
+  enum { FEW = 16 };
   NamedAttr few_items[FEW];
   DType few_dtypes[FEW];
   size_t capacity = op->attrs.count + signature->attribute_count;

@@ -17,9 +17,7 @@ Status op_bind(Op *op);
 // The name to print, which takes the prefix "tf." if `is_tf` is set.
 const char *op_written_name(const Op *op, bool *is_tf);
 
-enum {
-  TF_ADDED_ATTRS = 1
-};
+enum { TF_ADDED_ATTRS = 1 };
 
 // Writes the attributes to print, at most TF_ADDED_ATTRS more than the op has, and gives their
 // number. The first `*property_count` stood in `<{...}>`.

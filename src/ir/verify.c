@@ -9,9 +9,7 @@
 #include "ir/tfr_dialect.h"
 
 // Finding the line of each takes a walk through the text.
-enum {
-  MOST_DIAGNOSTICS = 100
-};
+enum { MOST_DIAGNOSTICS = 100 };
 
 typedef struct Verifier {
   Module *module;

@@ -14,13 +14,7 @@ typedef struct Group {
 } Group;
 
 // Within a copy, the earlier parts lie further in.
-enum {
-  COLUMNS,
-  SUMMED,
-  ROWS,
-  BATCH,
-  PART_COUNT
-};
+enum { COLUMNS, SUMMED, ROWS, BATCH, PART_COUNT };
 
 static const ContractionAxis UNIT_AXIS = {.size = 1};
 

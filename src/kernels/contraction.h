@@ -7,16 +7,9 @@
 #include "kernels/strided_copy.h"
 
 // The three tensors of C = A·B.
-enum {
-  SIDE_A,
-  SIDE_B,
-  SIDE_C,
-  SIDE_COUNT
-};
+enum { SIDE_A, SIDE_B, SIDE_C, SIDE_COUNT };
 
-enum {
-  CONTRACTION_MAX_RANK = 2 * SHAPE_MAX_RANK
-};
+enum { CONTRACTION_MAX_RANK = 2 * SHAPE_MAX_RANK };
 
 // Strides count elements. A tensor that lacks the axis has a stride of 0, so the axes that C lacks
 // are the summed ones.

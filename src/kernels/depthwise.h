@@ -25,9 +25,7 @@ void depthwise_run(const Depthwise *depthwise, ThreadPool *threads, void *scratc
 
 // The most neighbours in an output row that are made together. Their sums, a filter row of seven
 // taps and an input fill 16 registers.
-enum {
-  DEPTHWISE_WIDEST_TILE = 8
-};
+enum { DEPTHWISE_WIDEST_TILE = 8 };
 
 // How many input rows a band of output rows reads. A dilated window takes bands of one row.
 static inline int64_t depthwise_listed_rows(const Window *window, int64_t band_rows) {

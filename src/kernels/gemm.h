@@ -9,9 +9,7 @@
 #include "kernels/gemm_blocks.h"
 #include "kernels/packed_matrices.h"
 
-enum {
-  GEMM_MAX_BATCH_RANK = 8
-};
+enum { GEMM_MAX_BATCH_RANK = 8 };
 
 // One axis of the batch. A stride of 0 broadcasts A or B. A packed B's stride counts matrices.
 typedef struct GemmBatchAxis {

@@ -4,9 +4,7 @@
 #include "kernels/simd.h"
 
 // With this many rows to each load of B, the multiplier is the limit and not the L2 cache.
-enum {
-  BAND_ROWS = 8
-};
+enum { BAND_ROWS = 8 };
 
 typedef struct Product Product;
 

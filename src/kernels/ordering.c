@@ -5,9 +5,7 @@
 
 // Lines are read in blocks of this many elements. A block's extreme costs about as much as the keys
 // of ten, so passing over blocks that cannot matter makes long lines several times faster.
-enum {
-  BLOCK = 128
-};
+enum { BLOCK = 128 };
 
 // Flipping all bits of the keys makes the better element the higher, whichever is preferred.
 static uint64_t flip_of(const Ranking *ranking) {

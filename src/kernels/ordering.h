@@ -16,9 +16,7 @@ typedef struct SortedLine {
 } SortedLine;
 
 // Enough searches to hide the wait for memory, and few enough for the stack.
-enum {
-  SEARCH_MAX_VALUES = 64
-};
+enum { SEARCH_MAX_VALUES = 64 };
 
 typedef struct Ranked {
   uint64_t key;
@@ -26,9 +24,7 @@ typedef struct Ranked {
 } Ranked;
 
 // Two vectors of AVX-512. The work of sorting such a run grows with the square of its length.
-enum {
-  SHORT_RUN = 16
-};
+enum { SHORT_RUN = 16 };
 
 typedef struct OrderingKernels {
   // A stable sort of up to SHORT_RUN items, the highest key first.

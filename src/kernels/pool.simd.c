@@ -4,9 +4,7 @@
 #include "kernels/simd.h"
 
 // Enough vectors to hide the time that an addition takes.
-enum {
-  WIDE_BLOCK = 4
-};
+enum { WIDE_BLOCK = 4 };
 
 // The box of inputs under one output's window, without the padding. Strides count elements.
 typedef struct Box {

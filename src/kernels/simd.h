@@ -40,10 +40,7 @@
 #define UNROLLED _Pragma("GCC unroll 32")
 #endif
 
-enum {
-  FLOAT_LANES = SIMD_BYTES / sizeof(float),
-  DOUBLE_LANES = SIMD_BYTES / sizeof(double)
-};
+enum { FLOAT_LANES = SIMD_BYTES / sizeof(float), DOUBLE_LANES = SIMD_BYTES / sizeof(double) };
 
 typedef float Floats __attribute__((vector_size(SIMD_BYTES)));
 typedef double Doubles __attribute__((vector_size(SIMD_BYTES)));

@@ -10,9 +10,7 @@
 
 // The series and fractions need about ten times the root of their parameter in terms, so this many
 // reach full precision for parameters up to 1e8.
-enum {
-  MAX_TERMS = 100000
-};
+enum { MAX_TERMS = 100000 };
 
 // Bernoulli's numbers of index 2, 4, 6 and so on.
 static const double bernoulli[] = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,

@@ -13,9 +13,7 @@
 #include "tensor/shape.h"
 
 // Room to cut every axis of a tensor in two.
-enum {
-  COPY_MAX_RANK = 2 * SHAPE_MAX_RANK
-};
+enum { COPY_MAX_RANK = 2 * SHAPE_MAX_RANK };
 
 typedef struct CopyAxis {
   int64_t count;

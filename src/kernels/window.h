@@ -3,9 +3,7 @@
 
 #include "base/macros.h"
 
-enum {
-  WINDOW_MAX_RANK = 3
-};
+enum { WINDOW_MAX_RANK = 3 };
 
 // Tap `t` of output `o` reads input `o * stride + t * dilation - pad_before`. Positions outside
 // the input are padding.

@@ -14,9 +14,7 @@ typedef enum SearchRule {
   SEARCH_EQUAL,
 } SearchRule;
 
-enum {
-  SEARCH_FOUND_NOTHING = -1
-};
+enum { SEARCH_FOUND_NOTHING = -1 };
 
 typedef struct WindowSearch {
   const Window *window;

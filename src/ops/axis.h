@@ -3,9 +3,7 @@
 
 #include "ir/inference.h"
 
-enum {
-  AXIS_UNKNOWN = -1
-};
+enum { AXIS_UNKNOWN = -1 };
 
 // A one-element operand read as an axis of a tensor of this rank, counted from the start. Gives
 // AXIS_UNKNOWN if the value or the rank is not known yet.

@@ -10,9 +10,7 @@
 #include "passes/passes.h"
 
 // Kernels read a whole vector past the last column.
-enum {
-  COLUMN_PADDING = MEMORY_ALIGNMENT / sizeof(float)
-};
+enum { COLUMN_PADDING = MEMORY_ALIGNMENT / sizeof(float) };
 
 typedef struct Absorber {
   Op *product;

@@ -3,9 +3,7 @@
 
 // Ops with one hash are chained through their notes. Only so many are compared, since large
 // constants that start alike hash alike.
-enum {
-  LONGEST_SEARCH = 8
-};
+enum { LONGEST_SEARCH = 8 };
 
 static uint64_t op_hash(const Op *op) {
   uint64_t hash = (uintptr_t)op->record;

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "codegen/kernel_description.h"
+#include "ops/elementwise/fused.h"
 #include "ops/epilogue.h"
-#include "ops/fused.h"
 #include "passes/module_passes.h"
 
 static void describe_epilogue(const EpilogueSpec *spec, TextBuilder *text) {

@@ -1,9 +1,7 @@
 // Finding frames, and ordering the units within each.
 #include "passes/frames.h"
 
-enum {
-  DEEPEST_FRAME = 200
-};
+enum { DEEPEST_FRAME = 200 };
 
 static Role role_of(const Op *op) {
   static const char *const names[] = {

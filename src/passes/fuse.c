@@ -3,8 +3,8 @@
 #include "passes/passes.h"
 
 #include "codegen/tile_evaluator.h"
+#include "ops/elementwise/fused.h"
 #include "ops/epilogue.h"
-#include "ops/fused.h"
 #include "passes/fusion_groups.h"
 
 // A group's program, and the values that its inputs and outputs stand for.

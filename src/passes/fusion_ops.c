@@ -2,7 +2,7 @@
 #include "passes/fusion_ops.h"
 
 #include "kernels/reduce.h"
-#include "ops/elementwise.h"
+#include "ops/elementwise/elementwise.h"
 
 static bool find_reduction(const Op *op, Reduction *reduction) {
   *reduction = op_is(op, "Max") ? REDUCE_MAX : op_is(op, "Min") ? REDUCE_MIN : REDUCE_SUM;

@@ -4,7 +4,7 @@
 
 #include "ir/builder.h"
 #include "ir/composites.h"
-#include "ops/variable.h"
+#include "ops/state/variable.h"
 
 typedef struct PassContext {
   const KernelHost *host;

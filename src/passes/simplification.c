@@ -5,10 +5,7 @@
 
 // A result may be this much larger than its operands, as when bytes are cast to doubles, plus a
 // megabyte. Past that, as for a large Fill, making it at run time is as quick as reading it.
-enum {
-  FOLDED_GROWTH = 8,
-  FOLDED_ALLOWANCE = 1 << 20
-};
+enum { FOLDED_GROWTH = 8, FOLDED_ALLOWANCE = 1 << 20 };
 
 static bool all_results_are_known(const Op *op) {
   for (int i = 0; i < op->result_count; i++) {

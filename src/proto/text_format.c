@@ -6,15 +6,11 @@
 #include "proto/wire.h"
 
 // The limit of the reference implementation. TensorFlow's messages nest about a dozen deep.
-enum {
-  DEEPEST_NESTING = 100
-};
+enum { DEEPEST_NESTING = 100 };
 
 // The length of a nested message is known only after its end, so a fixed room is kept for it. A
 // varint may be padded, and five bytes hold any length that a protocol buffer may have.
-enum {
-  LENGTH_SIZE = 5
-};
+enum { LENGTH_SIZE = 5 };
 
 typedef struct Parser {
   Text rest;

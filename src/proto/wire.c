@@ -5,10 +5,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored numbers are copied as they are");
 
-enum {
-  LONGEST_VARINT = 10,
-  TYPE_BITS = 3
-};
+enum { LONGEST_VARINT = 10, TYPE_BITS = 3 };
 
 static void mark_damaged(Wire *wire) {
   *wire = (Wire){.rest = {wire->rest.data, 0}, .is_damaged = true};

@@ -27,10 +27,7 @@ typedef struct WireField {
 } WireField;
 
 // The numbers of the two fields in an entry of a map.
-enum {
-  WIRE_MAP_KEY = 1,
-  WIRE_MAP_VALUE = 2
-};
+enum { WIRE_MAP_KEY = 1, WIRE_MAP_VALUE = 2 };
 
 static inline Wire wire_open(Text message) {
   return (Wire){.rest = message};

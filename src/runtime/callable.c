@@ -10,10 +10,7 @@
 #include "runtime/program.h"
 
 // One program serves all feeds that fit the declared shapes; others are for feeds of other ranks.
-enum {
-  MOST_PROGRAMS = 4,
-  FEEDS_ON_STACK = 16
-};
+enum { MOST_PROGRAMS = 4, FEEDS_ON_STACK = 16 };
 
 struct Callable {
   Arena arena;

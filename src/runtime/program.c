@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "formats/graph_to_ir.h"
-#include "ops/resources.h"
+#include "ops/state/resources.h"
 #include "passes/passes.h"
 
 // Compiling takes as long as a few runs of a large model, or some hundreds of a small one. If a

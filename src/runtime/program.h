@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/graph.h"
-#include "ops/variable.h"
+#include "ops/state/variable.h"
 #include "runtime/executable.h"
 #include "runtime/fallback/fallback.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "formats/checkpoint.h"
-#include "ops/resources.h"
+#include "ops/state/resources.h"
 #include "runtime/callable.h"
 #include "runtime/executable.h"
 

@@ -6,9 +6,7 @@
 
 // Results up to this size are worked out once for each plan. It covers arithmetic on shapes and
 // small masks, and keeps a full cache of plans small.
-enum {
-  LARGEST_FOLDED_BYTES = 16 << 10
-};
+enum { LARGEST_FOLDED_BYTES = 16 << 10 };
 
 typedef struct Specializer {
   Plan *plan;

@@ -5,11 +5,7 @@
 #include "runtime/missing_ops.h"
 
 // A plan takes up to a kilobyte for each op, so a large program keeps fewer than a small loop body.
-enum {
-  CACHED_OPS = 16 << 10,
-  FEWEST_PLANS = 8,
-  MOST_PLANS = 256
-};
+enum { CACHED_OPS = 16 << 10, FEWEST_PLANS = 8, MOST_PLANS = 256 };
 
 Workspace *workspace_new(const Schedule *schedule) {
   size_t capacity = CACHED_OPS / MAX(schedule->op_count, 1);

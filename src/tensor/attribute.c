@@ -4,9 +4,7 @@
 #include <string.h>
 
 // Equal tensors hash alike whatever this is. Weights differ early, and are too long to read whole.
-enum {
-  HASHED_TENSOR_BYTES = 256
-};
+enum { HASHED_TENSOR_BYTES = 256 };
 
 Attr attr_shape(Arena *arena, const Shape *shape) {
   const Shape *copy = arena_copy(arena, shape, 1, sizeof *shape);

@@ -6,11 +6,7 @@
 
 #include "base/status.h"
 
-enum {
-  SHAPE_MAX_RANK = 16,
-  RANK_UNKNOWN = -1,
-  DIM_UNKNOWN = -1
-};
+enum { SHAPE_MAX_RANK = 16, RANK_UNKNOWN = -1, DIM_UNKNOWN = -1 };
 
 // More than any machine holds, and few enough that byte counts cannot overflow.
 #define SHAPE_MAX_ELEMENTS ((int64_t)1 << 48)

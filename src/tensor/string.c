@@ -12,9 +12,7 @@ typedef enum Layout {
   LAYOUT_VIEW,
 } Layout;
 
-enum {
-  LAYOUT_BITS = 2
-};
+enum { LAYOUT_BITS = 2 };
 
 static Layout layout_of(const String *string) {
   return (Layout)(string->small.tagged_size & ((1 << LAYOUT_BITS) - 1));

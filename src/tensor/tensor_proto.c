@@ -5,15 +5,9 @@
 
 #include "proto/wire.h"
 
-enum {
-  REFERENCE_DTYPE_OFFSET = 100
-};
+enum { REFERENCE_DTYPE_OFFSET = 100 };
 
-enum {
-  SHAPE_DIM = 2,
-  SHAPE_UNKNOWN_RANK = 3,
-  DIM_SIZE = 1
-};
+enum { SHAPE_DIM = 2, SHAPE_UNKNOWN_RANK = 3, DIM_SIZE = 1 };
 
 enum {
   TENSOR_DTYPE = 1,

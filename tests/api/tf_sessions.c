@@ -261,9 +261,7 @@ static size_t running_thread_count(void) {
 
 // Runs a product that is worth sharing out, and leaves the session's threads running.
 static size_t threads_started(const char *config, Loaded *loaded, TF_Status *status) {
-  enum {
-    ROW_COUNT = 1 << 18
-  };
+  enum { ROW_COUNT = 1 << 18 };
   size_t before = running_thread_count();
   TF_SessionOptions *options = TF_NewSessionOptions();
   TF_SetConfig(options, config, strlen(config), status);

@@ -19,10 +19,7 @@ int64_t TF_TensorElementCount(const void *tensor);
 void *TF_TensorData(const void *tensor);
 void TF_DeleteTensor(void *tensor);
 
-enum {
-  FLOAT32 = 1,
-  INT64 = 9
-};
+enum { FLOAT32 = 1, INT64 = 9 };
 
 // The other two results tell where the elements of the input and of the first result lay.
 static void compute(void *kernel, void *context) {

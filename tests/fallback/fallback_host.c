@@ -16,10 +16,7 @@
 #include "tensorflow/c/c_api.h"
 
 // More keys than a thread has room for without allocating.
-enum {
-  KEY_COUNT = 40,
-  THREAD_COUNT = 4
-};
+enum { KEY_COUNT = 40, THREAD_COUNT = 4 };
 
 typedef struct Host {
   pthread_key_t keys[2 * KEY_COUNT];

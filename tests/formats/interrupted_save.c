@@ -15,13 +15,7 @@
 #include "formats/checkpoint.h"
 
 // The same numbers stand in test_saving.py.
-enum {
-  SAVED = 0,
-  REFUSED = 3,
-  KILLED = 4,
-  NEVER_INTERRUPTED = 5,
-  MOST_TENSORS = 8
-};
+enum { SAVED = 0, REFUSED = 3, KILLED = 4, NEVER_INTERRUPTED = 5, MOST_TENSORS = 8 };
 
 static struct {
   int64_t steps_left;

@@ -92,10 +92,7 @@ static void real_signals_go_there_and_back(void **state) {
 
 static void floats_move_to_planes_and_back(void **state) {
   (void)state;
-  enum {
-    COUNT = 5,
-    LINE_SIZE = 2 * COUNT + 1
-  };
+  enum { COUNT = 5, LINE_SIZE = 2 * COUNT + 1 };
   float given[FFT_MAX_LINES * LINE_SIZE];
   float returned[COUNT_OF(given)] = {0};
   size_t starts[FFT_MAX_LINES];

@@ -14,9 +14,7 @@ static const Format formats[] = {
     {7, 127, bfloat16_to_float, bfloat16_from_float},
 };
 
-enum {
-  SIGN = 0x8000
-};
+enum { SIGN = 0x8000 };
 
 static int infinity_bits(const Format *format) {
   return (2 * format->bias + 1) << format->fraction_bits;

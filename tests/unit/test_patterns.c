@@ -248,12 +248,7 @@ static bool is_harmless(const Trial *trial, const Op *op) {
                                  &host, op->name, inputs, op->operand_count, op->attrs, NULL, 0));
 }
 
-typedef enum Outcome {
-  HELD_BACK,
-  KEPT_RESULTS,
-  CHANGED_RESULTS,
-  OUTCOME_COUNT
-} Outcome;
+typedef enum Outcome { HELD_BACK, KEPT_RESULTS, CHANGED_RESULTS, OUTCOME_COUNT } Outcome;
 
 static Outcome try_pattern(Trial *trial, const Pattern *pattern) {
   Op *op = make_op(trial, pattern->from, DTYPE_INVALID);

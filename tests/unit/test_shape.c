@@ -1,10 +1,7 @@
 // Tests of shapes, known in full and in part.
 #include "testing.h"
 
-enum {
-  BATCH = -2,
-  LENGTH = -3
-};
+enum { BATCH = -2, LENGTH = -3 };
 
 static void sizes_from_outside_are_checked(void **state) {
   (void)state;

@@ -3,9 +3,7 @@
 #include "product_problems.h"
 #include "testing.h"
 
-enum {
-  MOST_AXES = 5
-};
+enum { MOST_AXES = 5 };
 
 // Lays the axes out in a random order, some with gaps, reversed or, for a source, repeated.
 // Gives the number of elements that they span.

@@ -5,10 +5,7 @@
 #include "ir/kernel.h"
 #include "testing.h"
 
-enum {
-  THREAD_COUNT = 4,
-  KEYS_PER_THREAD = 500
-};
+enum { THREAD_COUNT = 4, KEYS_PER_THREAD = 500 };
 
 typedef struct Worker {
   const Tensor *table;

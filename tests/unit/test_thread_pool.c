@@ -7,10 +7,7 @@
 #include "async/thread_pool.h"
 #include "testing.h"
 
-enum {
-  THREAD_COUNT = 4,
-  MAX_ITEMS = 1000
-};
+enum { THREAD_COUNT = 4, MAX_ITEMS = 1000 };
 
 typedef struct Tally {
   ThreadPool *pool;

@@ -37,10 +37,7 @@ static const Bound bounds[] = {
 static const double specials[] = {0,    -0.0, 1,   -1,   2,    -2,       3,         -3,  0.5, -0.5,
                                   88.7, -87,  100, -100, 1e38, INFINITY, -INFINITY, NAN, 710, -710};
 
-enum {
-  SPECIAL_PAIRS = COUNT_OF(specials) * COUNT_OF(specials),
-  SAMPLES = 20000
-};
+enum { SPECIAL_PAIRS = COUNT_OF(specials) * COUNT_OF(specials), SAMPLES = 20000 };
 
 // Takes turns among numbers near zero, within the range of exp, and of any size.
 static double random_number(size_t index, int max_exponent) {
@@ -164,9 +161,7 @@ static void test_limits_are_exact(void **state) {
 
 static void test_any_count_in_place(void **state) {
   (void)state;
-  enum {
-    LONGEST = 150
-  };
+  enum { LONGEST = 150 };
   float inputs[LONGEST];
   float expected[LONGEST];
   for (size_t i = 0; i < LONGEST; i++) {

@@ -4,14 +4,10 @@
 #include "ir/text/parser.h"
 
 // Attributes are found by searching, so this keeps the time linear. Real ops have under 30.
-enum {
-  MOST_ENTRIES = 1024
-};
+enum { MOST_ENTRIES = 1024 };
 
 // Aliases are expanded, and could otherwise make a small text stand for a huge or deep one.
-enum {
-  MOST_ITEMS_IN_ALIAS = 1 << 16
-};
+enum { MOST_ITEMS_IN_ALIAS = 1 << 16 };
 
 static Attr verbatim_since(const Parser *parser, const char *start) {
   return (Attr){.kind = ATTR_VERBATIM, .string = parser_text_since(parser, start)};

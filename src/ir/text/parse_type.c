@@ -5,9 +5,7 @@
 #include "ir/text/parser.h"
 
 // Aliases that each name the one before twice would otherwise spell a type of any length.
-enum {
-  LONGEST_COMPOSED_TYPE = 1 << 16
-};
+enum { LONGEST_COMPOSED_TYPE = 1 << 16 };
 
 // The elements of a tensor.
 typedef struct Element {

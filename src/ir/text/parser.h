@@ -8,9 +8,7 @@
 #include "ir/type.h"
 
 // Of regions, attributes and types together. Real modules stay under ten.
-enum {
-  PARSER_DEEPEST_NESTING = 128
-};
+enum { PARSER_DEEPEST_NESTING = 128 };
 
 typedef Vector(const Type *) TypeVector;
 typedef Vector(NamedAttr) AttrVector;

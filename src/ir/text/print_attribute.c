@@ -7,9 +7,7 @@
 #include "ir/text/printer.h"
 
 // As in MLIR, a tensor with more elements is written in hexadecimal.
-enum {
-  MOST_LISTED_ELEMENTS = 100
-};
+enum { MOST_LISTED_ELEMENTS = 100 };
 
 static const char hex_digits[] = "0123456789ABCDEF";
 

@@ -7,10 +7,7 @@
 #include "ir/executor_dialect.h"
 #include "ir/text/syntax.h"
 
-enum {
-  DEFAULT_PARALLEL_ITERATIONS = 10,
-  MOST_SWITCH_OUTPUTS = 1 << 16
-};
+enum { DEFAULT_PARALLEL_ITERATIONS = 10, MOST_SWITCH_OUTPUTS = 1 << 16 };
 
 static const Type *scalar_tensor(Module *module, DType dtype) {
   return type_tensor(module, &(Fact){.dtype = dtype});

@@ -7,9 +7,7 @@
 #include "ir/text/syntax.h"
 
 // A loop's operands start with its start, end and step.
-enum {
-  BOUND_COUNT = 3
-};
+enum { BOUND_COUNT = 3 };
 
 static Status parse_optional_results(Parser *parser, OpDraft *draft) {
   return parser_accept(parser, "->") ? parse_result_types(parser, &draft->results) : OK;

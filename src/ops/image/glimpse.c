@@ -4,12 +4,7 @@
 
 #include "ops/image/images.h"
 
-typedef enum Noise {
-  NOISE_UNIFORM,
-  NOISE_GAUSSIAN,
-  NOISE_ZERO,
-  NOISE_INVALID
-} Noise;
+typedef enum Noise { NOISE_UNIFORM, NOISE_GAUSSIAN, NOISE_ZERO, NOISE_INVALID } Noise;
 
 static Noise noise_of(Attrs attrs) {
   Text name = attrs_get(attrs, "noise")->string;

@@ -1,9 +1,7 @@
 // The memory of decoded pictures.
 #include "ops/image/codecs.h"
 
-enum {
-  MAX_SAMPLES = 1 << 29
-};
+enum { MAX_SAMPLES = 1 << 29 };
 
 Status picture_check_size(size_t height, size_t width, size_t channels) {
   if (height == 0 || width == 0 || channels == 0 || height >= MAX_SAMPLES || width >= MAX_SAMPLES ||

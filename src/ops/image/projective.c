@@ -5,12 +5,7 @@
 #include "ops/image/images.h"
 
 // What lies outside an image.
-typedef enum FillMode {
-  FILL_CONSTANT,
-  FILL_REFLECT,
-  FILL_WRAP,
-  FILL_NEAREST
-} FillMode;
+typedef enum FillMode { FILL_CONSTANT, FILL_REFLECT, FILL_WRAP, FILL_NEAREST } FillMode;
 
 typedef struct Projection {
   KernelCall *call;

@@ -6,9 +6,7 @@
 #include "ir/kernel.h"
 #include "ops/linalg/lapack.h"
 
-enum {
-  PROBLEM_MAX_MATRICES = 4
-};
+enum { PROBLEM_MAX_MATRICES = 4 };
 
 // One item of a batch. A vector is a matrix of one column, and a scalar has one row too.
 typedef struct Problem {

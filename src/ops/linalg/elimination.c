@@ -5,9 +5,7 @@
 #include "ops/widen.h"
 
 // Up to this size, the matrices may well be made by hand and exactly singular.
-enum {
-  SMALL_MATRIX_SIZE = 64
-};
+enum { SMALL_MATRIX_SIZE = 64 };
 
 static int find_pivot(const Matrix *a, int k) {
   int pivot = k;

@@ -55,9 +55,7 @@ Status lapack_load(DType dtype, Lapack *lapack) {
 
 // Fortran takes every argument by address, and after them the length of each string, here always
 // 1. A routine ignores any further ones, so one type of function serves for all.
-enum {
-  SLOT_COUNT = 20
-};
+enum { SLOT_COUNT = 20 };
 
 typedef uintptr_t Slot;
 typedef void FortranRoutine(Slot, Slot, Slot, Slot, Slot, Slot, Slot, Slot, Slot, Slot, Slot, Slot,

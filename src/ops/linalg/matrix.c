@@ -5,9 +5,7 @@
 #include <math.h>
 
 // The largest workspace is about five times its matrix, and its size must fit an int.
-enum {
-  MATRIX_MAX_ELEMENTS = 1 << 28
-};
+enum { MATRIX_MAX_ELEMENTS = 1 << 28 };
 
 Status matrix_new(Arena *arena, DType dtype, int64_t rows, int64_t columns, Matrix *matrix) {
   if (dim_multiply(MAX(rows, 1), MAX(columns, 1)) > MATRIX_MAX_ELEMENTS) {

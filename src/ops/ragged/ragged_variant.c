@@ -4,9 +4,9 @@
 #include "base/memory.h"
 #include "base/vector.h"
 #include "ops/axis.h"
+#include "ops/containers/variant.h"
 #include "ops/ragged/row_splits.h"
 #include "ops/sparse/rows.h"
-#include "ops/variant.h"
 
 // The splits of each level, and then the values. The splits have not been checked.
 typedef struct RaggedVariant {

@@ -7,14 +7,11 @@
 #include <sys/random.h>
 
 #include "base/memory.h"
-#include "ops/resources.h"
-#include "ops/variable.h"
+#include "ops/state/resources.h"
+#include "ops/state/variable.h"
 
 // The numbers are TensorFlow's.
-enum {
-  ALGORITHM_PHILOX = 1,
-  ALGORITHM_AUTOMATIC = 3
-};
+enum { ALGORITHM_PHILOX = 1, ALGORITHM_AUTOMATIC = 3 };
 
 typedef struct Stream {
   Object object;
@@ -141,9 +138,7 @@ static Status run_get_algorithm(KernelCall *call) {
 }
 
 // The variable of a tf.random.Generator starts with the fields of a Philox.
-enum {
-  STATE_SIZE = sizeof(Philox) / sizeof(int64_t)
-};
+enum { STATE_SIZE = sizeof(Philox) / sizeof(int64_t) };
 
 static Status infer_read_and_skip(Inference *inference) {
   *infer_output(inference, 0) = SHAPE(STATE_SIZE);

@@ -6,9 +6,7 @@
 #include "ir/kernel.h"
 #include "kernels/fft.h"
 
-enum {
-  MAX_AXES = 3
-};
+enum { MAX_AXES = 3 };
 
 typedef struct Transform {
   int axis_count;

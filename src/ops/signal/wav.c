@@ -28,10 +28,7 @@ typedef struct WavHeader {
   ChunkHeader data_header;
 } WavHeader;
 
-enum {
-  ENCODING_PCM = 1,
-  FULL_SCALE = 1 << 15
-};
+enum { ENCODING_PCM = 1, FULL_SCALE = 1 << 15 };
 
 static Status read_format(Text chunk, WavFormat *format) {
   if (chunk.size != sizeof *format && chunk.size != sizeof *format + 2) {

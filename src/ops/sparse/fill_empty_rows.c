@@ -1,7 +1,7 @@
 // Giving each empty row of a sparse or a ragged tensor one entry, and the gradient of that.
 #include <inttypes.h>
 
-#include "ops/accumulate.h"
+#include "ops/math/accumulate.h"
 #include "ops/sparse/rows.h"
 #include "ops/sparse/sparse_tensor.h"
 

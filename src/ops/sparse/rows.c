@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ops/accumulate.h"
+#include "ops/math/accumulate.h"
 
 size_t rows_byte_size(const Tensor *tensor) {
   return (size_t)shape_product(&tensor->shape, 1, tensor->shape.rank) * dtype_size(tensor->dtype);

@@ -1,16 +1,14 @@
 // Packing tensors and sparse tensors into strings or variants, and unpacking them.
 #include <string.h>
 
-#include "ops/optional.h"
+#include "ops/containers/optional.h"
 #include "ops/sparse/rows.h"
 #include "ops/sparse/sparse_tensor.h"
 #include "proto/wire.h"
 #include "tensor/tensor_proto.h"
 
 // A packed sparse tensor is its indices, its values and its dense shape.
-enum {
-  PART_COUNT = 3
-};
+enum { PART_COUNT = 3 };
 
 static Status pack_string(Arena *arena, const Tensor *tensor, bool lists_strings, String *string) {
   if (dtype_in(tensor->dtype, DTYPES_HANDLE)) {

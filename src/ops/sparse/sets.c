@@ -70,11 +70,7 @@ static Status run_size(KernelCall *call) {
 }
 
 // Where a member is found. An operation is the union of the kinds that it keeps.
-enum {
-  IN_A_ONLY = 1,
-  IN_B_ONLY = 2,
-  IN_BOTH = 4
-};
+enum { IN_A_ONLY = 1, IN_B_ONLY = 2, IN_BOTH = 4 };
 
 // Zero for an unknown operation.
 static int kept_kinds(Attrs attrs) {

@@ -1,7 +1,7 @@
 // Elementwise arithmetic between a sparse tensor and a dense one.
 #include <inttypes.h>
 
-#include "ops/accumulate.h"
+#include "ops/math/accumulate.h"
 #include "ops/row_numbers.h"
 #include "ops/sparse/rows.h"
 #include "ops/sparse/sparse_tensor.h"

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "ir/inference.h"
-#include "ops/variable.h"
+#include "ops/state/variable.h"
 
 static Status count(KernelCall *call, Variable *variable) {
   int64_t limit = attrs_get(call->attrs, "limit")->integer;

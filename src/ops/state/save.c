@@ -2,12 +2,7 @@
 #include "ir/inference.h"
 #include "ir/kernel.h"
 
-enum {
-  PREFIX,
-  NAMES,
-  SLICES,
-  FIRST_TENSOR
-};
+enum { PREFIX, NAMES, SLICES, FIRST_TENSOR };
 
 static Status infer_save(Inference *inference) {
   TRY(infer_require_scalar(inference, PREFIX));

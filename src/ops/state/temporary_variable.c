@@ -1,6 +1,6 @@
 // TF1's variables that last for one run. Each belongs to its handles, and not to the session.
 #include "ir/inference.h"
-#include "ops/variable.h"
+#include "ops/state/variable.h"
 
 static Status infer_temporary(Inference *inference) {
   const Shape *shape = attrs_get(inference->attrs, "shape")->shape;

@@ -6,7 +6,7 @@
 #include "codegen/formula.h"
 #include "codegen/tile_evaluator.h"
 #include "ir/signature.h"
-#include "ops/variable.h"
+#include "ops/state/variable.h"
 
 // Which input is which.
 typedef struct Roles {

@@ -7,10 +7,7 @@
 #include "ir/inference.h"
 #include "ir/kernel.h"
 
-enum {
-  UPDATE_MAX_VARIABLES = 4,
-  UPDATE_MAX_STEPS = 4
-};
+enum { UPDATE_MAX_VARIABLES = 4, UPDATE_MAX_STEPS = 4 };
 
 // The `variant` of the op.
 typedef struct UpdateRule {

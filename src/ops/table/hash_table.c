@@ -11,10 +11,7 @@ struct HashSlot {
   uint32_t entry; // Counted from 1; zero marks a free slot.
 };
 
-enum {
-  FEWEST_SLOTS = 16,
-  SLOTS_PER_ENTRY = 2
-};
+enum { FEWEST_SLOTS = 16, SLOTS_PER_ENTRY = 2 };
 
 HashTable hash_table_empty(DType key_dtype, size_t key_width, DType value_dtype,
                            size_t value_width) {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "ir/inference.h"
-#include "ops/resources.h"
+#include "ops/state/resources.h"
 #include "ops/table/table.h"
 
 static const TableKind static_table = TABLE_STATIC;

@@ -4,11 +4,7 @@
 #include "ir/inference.h"
 #include "ops/table/table.h"
 
-enum {
-  KEYS = 1,
-  VALUES = 2,
-  DEFAULTS = 2
-};
+enum { KEYS = 1, VALUES = 2, DEFAULTS = 2 };
 
 typedef Status TableWork(KernelCall *call, Table *table);
 

@@ -8,10 +8,7 @@
 #include "ops/text/elements.h"
 
 // The two columns that every file has, beside those between its delimiters.
-enum {
-  WHOLE_LINE = -2,
-  LINE_NUMBER = -1
-};
+enum { WHOLE_LINE = -2, LINE_NUMBER = -1 };
 
 typedef struct Vocabulary {
   Arena *arena;

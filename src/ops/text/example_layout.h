@@ -20,9 +20,7 @@ typedef enum FeaturePart {
   FEATURE_PART_COUNT,
 } FeaturePart;
 
-enum {
-  FEATURE_NO_OUTPUT = -1
-};
+enum { FEATURE_NO_OUTPUT = -1 };
 
 typedef struct Feature {
   FeatureLayout layout;

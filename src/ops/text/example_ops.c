@@ -127,10 +127,7 @@ static Status list_group(Arena *arena, const Group *group, Features *all) {
   return group->layout == FEATURE_DENSE ? describe_dense(group, features) : OK;
 }
 
-enum {
-  LAYOUT_COUNT = FEATURE_RAGGED + 1,
-  GROUP_COUNT = 2 * LAYOUT_COUNT
-};
+enum { LAYOUT_COUNT = FEATURE_RAGGED + 1, GROUP_COUNT = 2 * LAYOUT_COUNT };
 
 typedef struct Parsing {
   Group groups[GROUP_COUNT];

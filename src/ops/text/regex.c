@@ -9,10 +9,7 @@
 #include "ops/text/unicode.h"
 
 // PCRE2 backtracks where RE2 does not, so one match gets only so much.
-enum {
-  MOST_STEPS = 10000000,
-  MOST_KIBIBYTES = 256 * 1024
-};
+enum { MOST_STEPS = 10000000, MOST_KIBIBYTES = 256 * 1024 };
 
 typedef struct Regex {
   // The second copes with invalid UTF-8, but checks the whole text again for each match.

@@ -6,9 +6,7 @@
 #include "ops/text/elements.h"
 
 // RE2's limit.
-enum {
-  MOST_REPEATS = 1000
-};
+enum { MOST_REPEATS = 1000 };
 
 #define DIGITS "0123456789"
 #define OCTAL_DIGITS "01234567"

@@ -15,11 +15,7 @@ typedef enum Encoding {
   ENCODING_ASCII,
 } Encoding;
 
-enum {
-  UNICODE_MALFORMED = -1,
-  UNICODE_REPLACEMENT = 0xfffd,
-  UNICODE_LAST = 0x10ffff
-};
+enum { UNICODE_MALFORMED = -1, UNICODE_REPLACEMENT = 0xfffd, UNICODE_LAST = 0x10ffff };
 
 // Case and punctuation do not matter. UNIMPLEMENTED for other encodings that the system knows.
 Status unicode_find_encoding(Text name, Encoding *encoding);

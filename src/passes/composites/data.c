@@ -6,10 +6,7 @@
 
 // A step is an op, an operand, a result or a piece of a constant. So a loop may make ten thousand
 // or so calls, and one that copies a long string cannot fill the memory.
-enum {
-  MOST_STEPS = 250 * 1000,
-  BYTES_PER_STEP = 1024
-};
+enum { MOST_STEPS = 250 * 1000, BYTES_PER_STEP = 1024 };
 
 Status expansion_status(Expansion *expansion) {
   builder_check(&expansion->builder, arena_status(&expansion->scratch));

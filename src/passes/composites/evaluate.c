@@ -6,9 +6,7 @@
 #include "passes/composites/expansion.h"
 
 // Of calls, branches and loops together. Each level takes about a kilobyte of the stack.
-enum {
-  DEEPEST_NESTING = 100
-};
+enum { DEEPEST_NESTING = 100 };
 
 typedef struct Binding {
   const Value *value;

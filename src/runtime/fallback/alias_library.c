@@ -7,10 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-  MOST_SYMBOLS = 32,
-  MOST_BYTES_OF_NAMES = 1024
-};
+enum { MOST_SYMBOLS = 32, MOST_BYTES_OF_NAMES = 1024 };
 
 typedef struct Image {
   Elf64_Ehdr header;

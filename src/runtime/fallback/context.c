@@ -9,11 +9,7 @@
 #include "runtime/fallback/policy.h"
 
 // The fields of a ConfigProto.
-enum {
-  CONFIG_DEVICE_COUNT = 1,
-  CONFIG_INTRA_OP_THREADS = 2,
-  CONFIG_INTER_OP_THREADS = 5
-};
+enum { CONFIG_DEVICE_COUNT = 1, CONFIG_INTRA_OP_THREADS = 2, CONFIG_INTER_OP_THREADS = 5 };
 
 static void context_destroy(Object *object) {
   FallbackContext *context = (FallbackContext *)object;

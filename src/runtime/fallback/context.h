@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/graph.h"
-#include "ops/resources.h"
+#include "ops/state/resources.h"
 #include "runtime/fallback/tensorflow.h"
 
 typedef struct FallbackContext {

@@ -2,7 +2,7 @@
 #include "runtime/fallback/crossing.h"
 
 #include "base/memory.h"
-#include "ops/variant.h"
+#include "ops/containers/variant.h"
 
 // A tensor of resources or variants that lives in TensorFlow.
 typedef struct Proxy {

@@ -1,7 +1,7 @@
 // Moving variables and tables to TensorFlow, by reading them here and writing them there.
 #include "runtime/fallback/migration.h"
 
-#include "ops/variable.h"
+#include "ops/state/variable.h"
 #include "runtime/fallback/operation.h"
 
 typedef struct MovedResource {

@@ -18,9 +18,7 @@
 #define FRAMEWORK_LIBRARY "libtensorflow_framework.so.2"
 
 // Tenon's exported names take some kilobytes, and TensorFlow's take megabytes.
-enum {
-  MOST_BYTES_OF_TENONS_NAMES = 256 << 10
-};
+enum { MOST_BYTES_OF_TENONS_NAMES = 256 << 10 };
 
 typedef struct Search {
   Arena *arena;

@@ -1,0 +1,240 @@
+// While and For: running a body for as long as a condition holds, or for each number of a range.
+#include "base/vector.h"
+#include "ir/symbols.h"
+#include "ops/control/control_flow.h"
+#include "ops/control/function_checks.h"
+
+enum { CONDITION, BODY };
+
+// The carried values are a region's last arguments.
+static void give_arguments(Region *region, const Fact *facts, int count) {
+  for (int i = 0; i < count; i++) {
+    Fact *fact = &region->arguments[region->argument_count - count + i].fact;
+    *fact = facts[i];
+    module_name_unknown_dims(region->module, &fact->shape);
+  }
+  region_infer(region);
+}
+
+// Starts from what is known of the first iteration, and forgets until it holds for the next too.
+static void infer_carried(Inference *inference, Region *body) {
+  Fact *carried = inference->outputs;
+  int count = inference->output_count;
+  for (int i = 0; i < count; i++) {
+    carried[i] = *inference->inputs[inference->input_count - count + i];
+    carried[i].value = NULL;
+  }
+  for (bool has_changed = true; has_changed;) {
+    give_arguments(body, carried, count);
+    has_changed = false;
+    for (int i = 0; i < inference->output_count; i++) {
+      has_changed |= fact_relax(inference->arena, &carried[i], &op_operand(body->last, i)->fact);
+    }
+  }
+}
+
+static Status infer_loop(Inference *inference) {
+  if (inference->region_count > 0) {
+    infer_carried(inference, inference->regions[BODY]);
+    give_arguments(inference->regions[CONDITION], inference->outputs, inference->output_count);
+  }
+  return OK;
+}
+
+static bool is_loop(const Op *op) {
+  return op_is(op, "While") || op_is(op, "StatelessWhile");
+}
+
+// Whether the body gives argument `index` back as it is. It has not been simplified yet, so the
+// argument may pass through identities and inner loops.
+static bool is_invariant(const Op *loop, int index) {
+  const Region *body = loop->regions[BODY];
+  const Value *value = op_operand(body->last, index);
+  while (op_is(value->op, "Identity") || op_is(value->op, "IdentityN") ||
+         (is_loop(value->op) && is_invariant(value->op, value->index))) {
+    value = op_operand(value->op, value->index);
+  }
+  return value == &body->arguments[index];
+}
+
+// The search for the carried values that matter. The note of an op that matters points here.
+typedef struct Liveness {
+  Arena arena;
+  const Region *body;
+  bool *is_live;
+  Vector(const Value *) pending;
+} Liveness;
+
+static void need_operands(Liveness *liveness, Op *op) {
+  if (op->note.pointer != liveness) {
+    op->note.pointer = liveness;
+    for (int i = 0; i < op->operand_count; i++) {
+      vector_push(&liveness->arena, &liveness->pending, op_operand(op, i));
+    }
+  }
+}
+
+static void need_carried(Liveness *liveness, int index) {
+  if (!liveness->is_live[index]) {
+    liveness->is_live[index] = true;
+    vector_push(&liveness->arena, &liveness->pending, op_operand(liveness->body->last, index));
+  }
+}
+
+static Status find_live_values(const Op *loop, bool *is_live) {
+  Liveness liveness = {.body = loop->regions[BODY], .is_live = is_live};
+  FOR_EACH_OP (op, liveness.body) {
+    op->note.pointer = NULL;
+    if (op_has_effects(op)) {
+      need_operands(&liveness, op);
+    }
+  }
+  for (int i = 0; i < loop->result_count; i++) {
+    if (loop->results[i].uses || loop->regions[CONDITION]->arguments[i].uses) {
+      need_carried(&liveness, i);
+    }
+  }
+  while (liveness.pending.count > 0) {
+    const Value *value = liveness.pending.items[--liveness.pending.count];
+    if (value->op) {
+      need_operands(&liveness, value->op);
+    } else {
+      need_carried(&liveness, value->index);
+    }
+  }
+  Status status = arena_status(&liveness.arena);
+  arena_free(&liveness.arena);
+  return status;
+}
+
+// Constants and handles move inside, where weights can be packed and variables frozen, and carried
+// values that nothing depends on are dropped.
+static void simplify_loop(Builder *builder, Op *op) {
+  if (region_find_open_op(op->regions[BODY])) {
+    return;
+  }
+  for (int i = 0; i < op->result_count; i++) {
+    if (is_invariant(op, i)) {
+      value_replace_uses(&op->results[i], op_operand(op, i));
+      sink_into_regions(builder, op, i, op_operand(op, i));
+    }
+  }
+  bool *is_live = arena_new_array(builder_arena(builder), bool, op->result_count);
+  if (is_live && builder_check(builder, find_live_values(op, is_live))) {
+    keep_only(builder, op, is_live, is_live);
+  }
+}
+
+static Status prepare_loop(KernelCall *call) {
+  return prepare_tensors(call, 2 * call->input_count);
+}
+
+static Status test_condition(KernelCall *call, const Tensor *carried, Tensor *arguments,
+                             bool *holds) {
+  TRY(kernel_check_cancelled(call));
+  for (int i = 0; i < call->input_count; i++) {
+    arguments[i] = tensor_share(&carried[i]);
+  }
+  Tensor predicate = {0};
+  TRY(call->host->services->run_region(call->regions[CONDITION], arguments, &predicate));
+  *holds = predicate_is_true(&predicate);
+  tensor_release(&predicate);
+  return OK;
+}
+
+// The body owns what it is given, so it can grow a list or update a cache in place.
+static Status run_loop(KernelCall *call) {
+  size_t count = (size_t)call->input_count;
+  Tensor *carried = call->state;
+  Tensor *spare = carried + count;
+  for (int i = 0; i < call->input_count; i++) {
+    carried[i] = kernel_take_input(call, i);
+  }
+  for (;;) {
+    bool holds = false;
+    Status status = test_condition(call, carried, spare, &holds);
+    if (failed(status)) {
+      tensors_release(carried, count);
+      return status;
+    }
+    if (!holds) {
+      break;
+    }
+    TRY(call->host->services->run_region(call->regions[BODY], carried, spare));
+    Tensor *consumed = carried;
+    carried = spare;
+    spare = consumed;
+  }
+  for (size_t i = 0; i < count; i++) {
+    call->outputs[i] = carried[i];
+  }
+  return OK;
+}
+
+// For's operands, before the values that it carries. Its body takes the counter and then those.
+enum { RANGE_START, RANGE_LIMIT, RANGE_DELTA, RANGE_OPERAND_COUNT };
+
+static Status infer_counted_loop(Inference *inference) {
+  for (int i = 0; i < RANGE_OPERAND_COUNT; i++) {
+    TRY(infer_require_scalar(inference, i));
+  }
+  if (inference->region_count > 0) {
+    inference->regions[0]->arguments[0].fact = fact_of_type(DTYPE_INT32, &SHAPE_SCALAR);
+    infer_carried(inference, inference->regions[0]);
+  }
+  return OK;
+}
+
+// Replaces the call's outputs by what the body makes of them.
+static Status run_counted_step(KernelCall *call, int64_t counter) {
+  Tensor *arguments = call->state;
+  TRY(kernel_check_cancelled(call));
+  TRY(tensor_allocate(DTYPE_INT32, &SHAPE_SCALAR, &arguments[0]));
+  tensor_set_integer(&arguments[0], 0, counter);
+  for (int i = 0; i < call->output_count; i++) {
+    arguments[1 + i] = call->outputs[i];
+    call->outputs[i] = (Tensor){.dtype = arguments[1 + i].dtype};
+  }
+  return call->host->services->run_region(call->regions[0], arguments, call->outputs);
+}
+
+static Status run_counted_loop(KernelCall *call) {
+  int64_t start = tensor_get_integer(call->inputs[RANGE_START], 0);
+  int64_t limit = tensor_get_integer(call->inputs[RANGE_LIMIT], 0);
+  int64_t delta = tensor_get_integer(call->inputs[RANGE_DELTA], 0);
+  if ((start < limit && delta <= 0) || (start > limit && delta >= 0)) {
+    return status_invalid("steps of %d do not lead from %d to %d", (int)delta, (int)start,
+                          (int)limit);
+  }
+  for (int i = 0; i < call->output_count; i++) {
+    TRY(kernel_forward_output(call, i, call->inputs[RANGE_OPERAND_COUNT + i]));
+  }
+  for (int64_t counter = start; delta > 0 ? counter < limit : counter > limit; counter += delta) {
+    TRY(run_counted_step(call, counter));
+  }
+  return OK;
+}
+
+#define LOOP                                                                                       \
+  .inputs = "input: T", .outputs = "output: T",                                                    \
+  .attributes = "T: list(type) >= 0; cond: func; body: func; output_shapes: list(shape) = [];"     \
+                "parallel_iterations: int = 10",                                                   \
+  .traits = OP_HAS_REGIONS | OP_READS_STATE | OP_MAKES_RESULTS, .infer = infer_loop,               \
+  .verify = verify_loop, .simplify = simplify_loop, .prepare = prepare_loop, .run = run_loop
+
+static const OpRecord records[] = {
+    {.name = "While", LOOP},
+    {.name = "StatelessWhile", LOOP},
+    {
+        .name = "For",
+        .inputs = "start: int32; limit: int32; delta: int32; input: T",
+        .outputs = "output: T",
+        .attributes = "T: list(type) >= 0; body: func",
+        .traits = OP_HAS_REGIONS | OP_READS_STATE | OP_MAKES_RESULTS,
+        .infer = infer_counted_loop,
+        .prepare = prepare_loop,
+        .run = run_counted_loop,
+    },
+};
+
+REGISTER_OPS(records);

@@ -1,0 +1,91 @@
+// The table of a session's resources.
+#include "ops/state/resources.h"
+
+#include "base/memory.h"
+
+Status resources_new(Resources **resources) {
+  *resources = memory_new(Resources);
+  if (!*resources) {
+    return status_out_of_memory();
+  }
+  pthread_mutex_init(&(*resources)->lock, NULL);
+  return OK;
+}
+
+void resources_free(Resources *resources) {
+  if (resources) {
+    arena_free(&resources->arena);
+    object_release(atomic_load(&resources->fallback));
+    pthread_mutex_destroy(&resources->lock);
+    memory_free(resources);
+  }
+}
+
+static Status find_or_make(Resources *resources, Text key, ResourceMaker *make, Attrs attrs,
+                           Object **found) {
+  *found = map_find(&resources->objects, key);
+  if (*found) {
+    return OK;
+  }
+  const char *name = text_copy(&resources->arena, key);
+  if (!name) {
+    return status_out_of_memory();
+  }
+  TRY(make(resources, name, attrs, found));
+  TRY(arena_adopt_object(&resources->arena, *found));
+  bool added = map_put(&resources->arena, &resources->objects, (Text){name, key.size}, *found);
+  return added ? OK : status_out_of_memory();
+}
+
+Text resources_key(Arena *arena, Attrs attrs, const char *node_name) {
+  Text container = attrs_get(attrs, "container")->string;
+  Text name = attrs_get(attrs, "shared_name")->string;
+  name = name.size > 0 ? name : text_from(node_name);
+  if (container.size == 0 || text_is(container, "localhost")) {
+    return name;
+  }
+  TextBuilder key = {.arena = arena};
+  text_append_format(&key, "%.*s::%.*s", TEXT_ARGUMENTS(container), TEXT_ARGUMENTS(name));
+  return (Text){key.data, key.size};
+}
+
+Object *resources_peek(Resources *resources, Text key) {
+  pthread_mutex_lock(&resources->lock);
+  Object *found = map_find(&resources->objects, key);
+  pthread_mutex_unlock(&resources->lock);
+  return found;
+}
+
+Status resources_find(Resources *resources, const ObjectClass *class, ResourceMaker *make,
+                      Attrs attrs, const char *node_name, Object **found) {
+  if (!resources) {
+    return status_new(STATUS_FAILED_PRECONDITION, "a %s needs a session", class->name);
+  }
+  Arena temporary = {0};
+  Text key = resources_key(&temporary, attrs, node_name);
+  Status status = arena_status(&temporary);
+  if (!failed(status)) {
+    pthread_mutex_lock(&resources->lock);
+    status = find_or_make(resources, key, make, attrs, found);
+    pthread_mutex_unlock(&resources->lock);
+  }
+  if (!failed(status) && (*found)->class != class) {
+    status = status_invalid("'%.*s' names a %s, not a %s", TEXT_ARGUMENTS(key),
+                            (*found)->class->name, class->name);
+  }
+  arena_free(&temporary);
+  return status;
+}
+
+Status resource_prepare_handle(KernelCall *call, Object *resource) {
+  Tensor *handle = kernel_new_state(call, Tensor);
+  if (!handle) {
+    return status_out_of_memory();
+  }
+  TRY(tensor_from_object(DTYPE_RESOURCE, resource, handle));
+  return arena_adopt_object(call->arena, &handle->buffer->object);
+}
+
+Status resource_run_handle(KernelCall *call) {
+  return kernel_forward_output(call, 0, call->state);
+}

@@ -1,0 +1,170 @@
+// Reading and changing variables, and noticing when a change outdates a program.
+#include "ops/state/variable.h"
+
+#include "base/memory.h"
+#include "ops/state/resources.h"
+
+static void variable_destroy(Object *object) {
+  Variable *variable = (Variable *)object;
+  tensor_release(&variable->value);
+  pthread_mutex_destroy(&variable->lock);
+  memory_free(variable);
+}
+
+const ObjectClass variable_class = {"variable", variable_destroy};
+
+Status variable_new(Resources *resources, const char *name, Attrs attrs, Object **made) {
+  (void)attrs;
+  Variable *variable = object_new(Variable, &variable_class);
+  if (!variable) {
+    return status_out_of_memory();
+  }
+  variable->name = name;
+  variable->owner = resources;
+  pthread_mutex_init(&variable->lock, NULL);
+  *made = &variable->object;
+  return OK;
+}
+
+Status variable_find(Resources *resources, Attrs attrs, const char *node_name,
+                     Variable **variable) {
+  Object *found = NULL;
+  TRY(resources_find(resources, &variable_class, variable_new, attrs, node_name, &found));
+  *variable = (Variable *)found;
+  return OK;
+}
+
+Status variable_from_handle(const Tensor *handle, Variable **variable) {
+  return tensor_get_object(handle, &variable_class, variable);
+}
+
+Status variable_forward_handle(KernelCall *call) {
+  return call->output_count > 0 ? kernel_forward_output(call, 0, call->inputs[0]) : OK;
+}
+
+static Status refuse_uninitialized(const Variable *variable, StatusCode code) {
+  return status_new(code, "variable '%s' is not initialised", variable->name);
+}
+
+static Status check_value(const Variable *variable, DType dtype) {
+  if (!variable->value.buffer) {
+    return refuse_uninitialized(variable, STATUS_FAILED_PRECONDITION);
+  }
+  if (variable->value.dtype != dtype) {
+    return status_invalid("variable '%s' holds %s, not %s", variable->name,
+                          dtype_name(variable->value.dtype), dtype_name(dtype));
+  }
+  return OK;
+}
+
+Status variable_read(Variable *variable, DType dtype, Tensor *value) {
+  pthread_mutex_lock(&variable->lock);
+  Status status = check_value(variable, dtype);
+  if (!failed(status)) {
+    *value = tensor_share(&variable->value);
+  }
+  pthread_mutex_unlock(&variable->lock);
+  return status;
+}
+
+Tensor variable_peek(Variable *variable) {
+  pthread_mutex_lock(&variable->lock);
+  Tensor value = tensor_share(&variable->value);
+  pthread_mutex_unlock(&variable->lock);
+  return value;
+}
+
+Status variable_require_value(Variable *variable, StatusCode code) {
+  pthread_mutex_lock(&variable->lock);
+  bool has_value = variable->value.buffer != NULL;
+  pthread_mutex_unlock(&variable->lock);
+  return has_value ? OK : refuse_uninitialized(variable, code);
+}
+
+Status variable_assign(Variable *variable, const Tensor *value) {
+  Tensor kept = {0};
+  if (value) {
+    TRY(tensor_keep(value, &kept));
+  }
+  pthread_mutex_lock(&variable->lock);
+  Tensor replaced = variable->value;
+  variable->value = kept;
+  variable_end_update(variable);
+  tensor_release(&replaced);
+  return OK;
+}
+
+Status variable_begin_update(Variable *variable, DType dtype) {
+  pthread_mutex_lock(&variable->lock);
+  Status status = check_value(variable, dtype);
+  if (!failed(status)) {
+    status = tensor_make_exclusive(&variable->value);
+  }
+  if (failed(status)) {
+    pthread_mutex_unlock(&variable->lock);
+  }
+  return status;
+}
+
+Status variable_begin_op(const KernelCall *call, DType dtype, Variable **variable) {
+  TRY(variable_from_handle(call->inputs[0], variable));
+  TRY(call->output_count == 0 ? variable_require_value(*variable, STATUS_NOT_FOUND) : OK);
+  return variable_begin_update(*variable, dtype);
+}
+
+void variable_end_update(Variable *variable) {
+  variable->version++;
+  if (variable->has_snapshot) {
+    variable->has_snapshot = false;
+    atomic_fetch_add(&variable->owner->outdating_changes, 1);
+  }
+  pthread_mutex_unlock(&variable->lock);
+}
+
+bool variable_snapshot(Variable *variable, DType dtype, VariableSnapshots *snapshots,
+                       Tensor *value) {
+  pthread_mutex_lock(&variable->lock);
+  VariableSnapshot snapshot = {variable, variable->version};
+  bool taken = false;
+  if (!variable->value.buffer || variable->is_volatile) {
+    vector_push(snapshots->arena, &snapshots->postponed, snapshot);
+  } else if (variable->value.dtype == dtype) {
+    taken = vector_push(snapshots->arena, &snapshots->taken, snapshot);
+  }
+  if (taken) {
+    variable->has_snapshot = true;
+    *value = tensor_share(&variable->value);
+  }
+  pthread_mutex_unlock(&variable->lock);
+  return taken;
+}
+
+bool variable_snapshots_are_current(const VariableSnapshots *snapshots, bool mark_volatile) {
+  bool all_current = true;
+  for (size_t i = 0; i < snapshots->taken.count; i++) {
+    Variable *variable = snapshots->taken.items[i].variable;
+    pthread_mutex_lock(&variable->lock);
+    if (variable->version != snapshots->taken.items[i].version) {
+      all_current = false;
+      variable->is_volatile |= mark_volatile;
+    }
+    pthread_mutex_unlock(&variable->lock);
+  }
+  return all_current;
+}
+
+bool variable_snapshots_have_settled(VariableSnapshots *snapshots) {
+  bool any_settled = false;
+  for (size_t i = 0; i < snapshots->postponed.count; i++) {
+    VariableSnapshot *snapshot = &snapshots->postponed.items[i];
+    Variable *variable = snapshot->variable;
+    pthread_mutex_lock(&variable->lock);
+    if (variable->value.buffer && variable->version == snapshot->version) {
+      any_settled = true;
+      variable->is_volatile = false;
+    }
+    snapshot->version = variable->version;
+    pthread_mutex_unlock(&variable->lock);
+  }
+  return any_settled;
+}

@@ -1,0 +1,271 @@
+// Ops that name, read and assign whole variables, in their resource and TF1 reference forms.
+#include "ir/inference.h"
+#include "kernels/combine.h"
+#include "ops/state/resources.h"
+#include "ops/state/variable.h"
+
+// The oldest form of the op has no way to tell the two apart.
+static const bool empty_shape_is_unknown = true;
+
+static Status infer_handle(Inference *inference) {
+  Fact *contents = arena_new(inference->arena, Fact);
+  if (!contents) {
+    return status_out_of_memory();
+  }
+  const Attr *frozen = attrs_find(inference->attrs, VARIABLE_FROZEN_VALUE);
+  if (frozen && frozen->kind == ATTR_TENSOR) {
+    *contents = fact_of_tensor(frozen->tensor);
+  } else {
+    const Shape *shape = attrs_get(inference->attrs, "shape")->shape;
+    bool is_unknown = shape->rank == 0 && inference->record->variant == &empty_shape_is_unknown;
+    *contents = fact_of_type(attrs_get(inference->attrs, "dtype")->dtype,
+                             is_unknown ? &SHAPE_UNRANKED : shape);
+  }
+  inference->outputs[0].shape = SHAPE_SCALAR;
+  inference->outputs[0].contents = contents;
+  return OK;
+}
+
+static Status prepare_handle(KernelCall *call) {
+  Variable *variable = NULL;
+  TRY(variable_find(call->host->resources, call->attrs, call->node_name, &variable));
+  return resource_prepare_handle(call, &variable->object);
+}
+
+static Status infer_read(Inference *inference) {
+  const Fact *contents = inference->inputs[0]->contents;
+  if (contents && contents->dtype == inference->outputs[0].dtype) {
+    inference->outputs[0] = *contents;
+  }
+  return OK;
+}
+
+static Status run_read(KernelCall *call) {
+  Variable *variable = NULL;
+  TRY(variable_from_handle(call->inputs[0], &variable));
+  return variable_read(variable, call->outputs[0].dtype, &call->outputs[0]);
+}
+
+static Status refuse_shape(const Variable *variable, const Shape *expected, const Tensor *value) {
+  return status_invalid("variable '%s' has shape %s, but the value has shape %s", variable->name,
+                        shape_describe(expected).text, shape_describe(&value->shape).text);
+}
+
+// An assignment that is not validated may change the shape of a reference variable.
+static Status infer_assign(Inference *inference) {
+  const Fact *contents = inference->inputs[0]->contents;
+  *infer_output(inference, 0) = SHAPE_SCALAR;
+  if (!contents || !attrs_get(inference->attrs, "validate_shape")->boolean) {
+    return OK;
+  }
+  inference->outputs[0].contents = contents;
+  Shape merged;
+  return shape_merge(&contents->shape, infer_input(inference, 1), &merged);
+}
+
+static Status check_assignment(const KernelCall *call, Variable *variable) {
+  const Tensor *value = call->inputs[1];
+  Tensor present = variable_peek(variable);
+  bool has_value = present.buffer != NULL;
+  tensor_release(&present);
+  if (has_value && present.dtype != value->dtype) {
+    return status_invalid("variable '%s' holds %s, and cannot be assigned %s", variable->name,
+                          dtype_name(present.dtype), dtype_name(value->dtype));
+  }
+  if (has_value && attrs_get(call->attrs, "validate_shape")->boolean &&
+      !shape_compatible(&present.shape, &value->shape)) {
+    return refuse_shape(variable, &present.shape, value);
+  }
+  return OK;
+}
+
+static Status run_assign(KernelCall *call) {
+  Variable *variable = NULL;
+  TRY(variable_from_handle(call->inputs[0], &variable));
+  TRY(check_assignment(call, variable));
+  TRY(variable_assign(variable, call->inputs[1]));
+  return variable_forward_handle(call);
+}
+
+static Status run_update(KernelCall *call) {
+  const Tensor *value = call->inputs[1];
+  Variable *variable = NULL;
+  TRY(variable_begin_op(call, value->dtype, &variable));
+  Status status = OK;
+  if (shape_same(&variable->value.shape, &value->shape)) {
+    CombineKernel *combine =
+        combine_find(*(const Combination *)call->record->variant, value->dtype);
+    combine(variable->value.data, value->data, tensor_element_count(value));
+  } else {
+    status = refuse_shape(variable, &variable->value.shape, value);
+  }
+  variable_end_update(variable);
+  TRY(status);
+  return variable_forward_handle(call);
+}
+
+static Status run_is_initialized(KernelCall *call) {
+  Variable *variable = NULL;
+  TRY(variable_from_handle(call->inputs[0], &variable));
+  Tensor value = variable_peek(variable);
+  tensor_set_integer(&call->outputs[0], 0, value.buffer != NULL);
+  tensor_release(&value);
+  return OK;
+}
+
+static Status infer_variable_shape(Inference *inference) {
+  const Fact *contents = inference->inputs[0]->contents;
+  *infer_output(inference, 0) =
+      SHAPE(contents && shape_has_rank(&contents->shape) ? contents->shape.rank : DIM_UNKNOWN);
+  return OK;
+}
+
+static Status run_variable_shape(KernelCall *call) {
+  Variable *variable = NULL;
+  TRY(variable_from_handle(call->inputs[0], &variable));
+  TRY(variable_require_value(variable, STATUS_NOT_FOUND));
+  Tensor value = variable_peek(variable);
+  DType dtype = value.dtype;
+  tensor_release(&value);
+  TRY(variable_read(variable, dtype, &value));
+  Status status =
+      kernel_evaluate(call->host, "Shape", TENSORS(&value),
+                      ATTRS({"out_type", attr_dtype(call->outputs[0].dtype)}), call->outputs, 1);
+  tensor_release(&value);
+  return status;
+}
+
+static Status run_destroy(KernelCall *call) {
+  Variable *variable = NULL;
+  TRY(variable_from_handle(call->inputs[0], &variable));
+  if (!attrs_get(call->attrs, "ignore_lookup_error")->boolean) {
+    TRY(variable_require_value(variable, STATUS_NOT_FOUND));
+  }
+  return variable_assign(variable, NULL);
+}
+
+static const Combination add = COMBINE_ADD;
+static const Combination subtract = COMBINE_SUBTRACT;
+
+#define HANDLE                                                                                     \
+  .traits = OP_READS_STATE | OP_MAKES_RESULTS, .infer = infer_handle, .prepare = prepare_handle,   \
+  .run = resource_run_handle
+
+static const OpRecord records[] = {
+    {
+        .name = "VarHandleOp",
+        .outputs = "resource: resource",
+        .attributes = "container: string = ''; shared_name: string = ''; debug_name: string = '';"
+                      "dtype: type; shape: shape; allowed_devices: list(string) = []",
+        HANDLE,
+    },
+    {
+        .name = "VariableV2",
+        .outputs = "ref: Ref(dtype)",
+        .attributes = "shape: shape; dtype: type; container: string = ''; shared_name: string = ''",
+        HANDLE,
+    },
+    {
+        .name = "Variable",
+        .outputs = "ref: Ref(dtype)",
+        .attributes = "shape: shape; dtype: type; container: string = ''; shared_name: string = ''",
+        .variant = &empty_shape_is_unknown,
+        HANDLE,
+    },
+    {
+        .name = "ReadVariableOp",
+        .inputs = "resource: resource",
+        .outputs = "value: dtype",
+        .attributes = "dtype: type",
+        .traits = OP_READS_STATE | OP_MAKES_RESULTS,
+        .infer = infer_read,
+        .run = run_read,
+    },
+    {
+        .name = "AssignVariableOp",
+        .inputs = "resource: resource; value: dtype",
+        .attributes = "dtype: type; validate_shape: bool = false",
+        .traits = OP_WRITES_STATE,
+        .run = run_assign,
+    },
+    {
+        .name = "AssignAddVariableOp",
+        .inputs = "resource: resource; value: dtype",
+        .attributes = "dtype: {numbers | bool, string}",
+        .traits = OP_WRITES_STATE,
+        .variant = &add,
+        .run = run_update,
+    },
+    {
+        .name = "AssignSubVariableOp",
+        .inputs = "resource: resource; value: dtype",
+        .attributes = "dtype: {numbers | bool, string}",
+        .traits = OP_WRITES_STATE,
+        .variant = &subtract,
+        .run = run_update,
+    },
+    {
+        .name = "Assign",
+        .inputs = "ref: Ref(T); value: T",
+        .outputs = "output_ref: Ref(T)",
+        .attributes = "T: type; validate_shape: bool = true; use_locking: bool = true",
+        .traits = OP_WRITES_STATE | OP_MAKES_RESULTS,
+        .infer = infer_assign,
+        .run = run_assign,
+    },
+    {
+        .name = "AssignAdd",
+        .inputs = "ref: Ref(T); value: T",
+        .outputs = "output_ref: Ref(T)",
+        .attributes = "T: {numbers}; use_locking: bool = false",
+        .traits = OP_WRITES_STATE | OP_MAKES_RESULTS,
+        .infer = infer_like_first_input,
+        .variant = &add,
+        .run = run_update,
+    },
+    {
+        .name = "AssignSub",
+        .inputs = "ref: Ref(T); value: T",
+        .outputs = "output_ref: Ref(T)",
+        .attributes = "T: {numbers}; use_locking: bool = false",
+        .traits = OP_WRITES_STATE | OP_MAKES_RESULTS,
+        .infer = infer_like_first_input,
+        .variant = &subtract,
+        .run = run_update,
+    },
+    {
+        .name = "VarIsInitializedOp",
+        .inputs = "resource: resource",
+        .outputs = "is_initialized: bool",
+        .traits = OP_READS_STATE,
+        .infer = infer_scalars,
+        .run = run_is_initialized,
+    },
+    {
+        .name = "IsVariableInitialized",
+        .inputs = "ref: Ref(dtype)",
+        .outputs = "is_initialized: bool",
+        .attributes = "dtype: type",
+        .traits = OP_READS_STATE,
+        .infer = infer_scalars,
+        .run = run_is_initialized,
+    },
+    {
+        .name = "VariableShape",
+        .inputs = "input: resource",
+        .outputs = "output: out_type",
+        .attributes = "out_type: {indices} = int32",
+        .traits = OP_READS_STATE | OP_MAKES_RESULTS,
+        .infer = infer_variable_shape,
+        .run = run_variable_shape,
+    },
+    {
+        .name = "DestroyResourceOp",
+        .inputs = "resource: resource",
+        .attributes = "ignore_lookup_error: bool = true",
+        .traits = OP_WRITES_STATE,
+        .run = run_destroy,
+    },
+};
+
+REGISTER_OPS(records);
