@@ -1,5 +1,7 @@
 """Reading, verifying and printing MLIR text, and the options of `tenon opt`."""
 
+import os
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -293,6 +295,29 @@ def test_print_after_all_and_the_output_file(tenon, tmp_path):
     before = path.read_text()
     assert tenon.command("opt", "-o", path, input="nonsense").returncode == 1
     assert path.read_text() == before
+
+
+def test_the_output_goes_through_a_link_or_a_pipe(tenon, tmp_path):
+    link, target, pipe = tmp_path / "link", tmp_path / "target", tmp_path / "pipe"
+    link.symlink_to(target)
+    opt(tenon, SQUARES, "-o", link)
+    assert link.is_symlink()
+    assert target.read_text() == opt(tenon, SQUARES)
+    os.mkfifo(pipe)
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        opt(tenon, SQUARES, "-o", pipe)
+        assert reader.read() == target.read_text()
+    assert "cannot write" in tenon.command("opt", "-o", tmp_path, input=SQUARES).stderr
+
+
+def test_a_carriage_return_ends_a_comment(tenon):
+    assert "@f" in check_round_trip(tenon, "// First.\rfunc.func @f() {\r return\r}\r")
+
+
+def test_utf16_is_named_as_the_fault(tenon, tmp_path):
+    path = tmp_path / "wide.mlir"
+    path.write_text(SQUARES, "utf-16")
+    assert "1:1: error: the text is UTF-16" in tenon.command("opt", path).stderr
 
 
 def test_a_branch_with_effects_is_not_dropped(tenon):

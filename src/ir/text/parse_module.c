@@ -59,6 +59,10 @@ static Status parse_top(Parser *parser) {
   Region *body = module_body(module);
   TextBuilder location_aliases = {.arena = &module->arena};
   parser_accept(parser, "\xef\xbb\xbf");
+  const char *start = parser_position(parser);
+  if (parser_accept(parser, "\xff\xfe") || parser_accept(parser, "\xfe\xff")) {
+    return parser_error_at(parser, start, "the text is UTF-16; save it as UTF-8");
+  }
   while (parser_position(parser) < parser->end) {
     bool is_alias = parser_peek(parser) == '#' || parser_peek(parser) == '!';
     TRY(is_alias ? parse_alias(parser, &location_aliases) : parse_op(parser, body));

@@ -23,8 +23,9 @@ char parser_peek(Parser *parser) {
     if (byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r') {
       parser->next++;
     } else if (byte == '/' && bytes_left(parser) > 1 && parser->next[1] == '/') {
-      const char *line_end = memchr(parser->next, '\n', bytes_left(parser));
-      parser->next = line_end ? line_end : parser->end;
+      while (parser->next < parser->end && *parser->next != '\n' && *parser->next != '\r') {
+        parser->next++;
+      }
     } else {
       return byte;
     }
