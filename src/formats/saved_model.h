@@ -41,6 +41,7 @@ typedef struct SavedModel {
   GraphNode *init_op; // May be NULL.
   const PathFeed *assets;
   int asset_count;
+  const char *asset_folder; // If the graph names its assets by itself, and is not fed them.
 } SavedModel;
 
 // Reads the meta graph with exactly these tags from a SavedModel folder, and adds its nodes to

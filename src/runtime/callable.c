@@ -6,6 +6,7 @@
 
 #include "base/cpu.h"
 #include "base/memory.h"
+#include "ops/state/resources.h"
 #include "runtime/missing_ops.h"
 #include "runtime/program.h"
 
@@ -143,9 +144,12 @@ static Status run(Callable *callable, const Tensor *const *feeds, Tensor *argume
   for (int i = 0; i < callable->request.feed_count; i++) {
     arguments[i] = tensor_borrow(feeds[i]->dtype, &feeds[i]->shape, feeds[i]->data);
   }
-  const Resources *resources = callable->host->resources;
+  Resources *resources = callable->host->resources;
+  FileGrant grant = {.feeds = feeds, .feed_count = callable->request.feed_count};
   fallback_begin_run(&program->fallback, resources);
+  file_access_grant(&resources->files, &grant);
   Status status = executable_run(program->executable, arguments, fetches, profile);
+  file_access_revoke(&resources->files, &grant);
   bool has_fetches = !failed(status);
   status = fallback_end_run(&program->fallback, resources, status);
   object_release(&program->object);

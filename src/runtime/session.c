@@ -139,6 +139,7 @@ static Status run_setup_op(Session *session, const SavedModel *model, GraphNode 
   }
   for (int i = 0; i < count; i++) {
     const PathFeed *feed = checkpoint && i == model->asset_count ? checkpoint : &model->assets[i];
+    TRY(file_access_add_own(&session->host.resources->files, feed->path));
     ports[i] = feed->port;
     string_assign_view(&paths[i], text_from(feed->path));
     tensors[i] = tensor_borrow(DTYPE_STRING, &SHAPE_SCALAR, &paths[i]);
@@ -154,6 +155,9 @@ static Status run_setup_op(Session *session, const SavedModel *model, GraphNode 
 }
 
 Status session_restore(Session *session, const SavedModel *model) {
+  if (model->asset_folder) {
+    TRY(file_access_add_own(&session->host.resources->files, model->asset_folder));
+  }
   Arena arena = {0};
   Status status = OK;
   if (model->restore_op) {

@@ -1,8 +1,6 @@
 // Making a model of a module.
 #include "runtime/text_model.h"
 
-#include <string.h>
-
 #include "base/cpu.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -46,9 +44,9 @@ Status module_export(Module *module, const char *path, const Composites *composi
     TRY(module_run_pass(module, freezing[i], composites));
   }
   TRY(module_run_pass(module, "prune", composites));
-  const char *slash = strrchr(path, '/');
-  Text folder = slash ? (Text){path, (size_t)(slash - path)} : text_from(".");
-  return module_to_graph(module, folder, storage, arena, graph);
+  const char *folder = path_folder(arena, path);
+  TRY(arena_status(arena));
+  return module_to_graph(module, text_from(folder), storage, arena, graph);
 }
 
 // The text and the module go before the graph is read, since each holds all the weights.
@@ -85,6 +83,8 @@ static Status load(const char *path, const Composites *composites, Arena *storag
     TRY(find_ports(model->graph, signature->inputs, signature->input_count));
     TRY(find_ports(model->graph, signature->outputs, signature->output_count));
   }
+  model->asset_folder = path_folder(&model->arena, path);
+  TRY(arena_status(&model->arena));
   model->signatures = made.signatures;
   model->signature_count = made.signature_count;
   model->init_op = made.init_name ? graph_find_node(model->graph, text_from(made.init_name)) : NULL;

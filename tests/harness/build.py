@@ -13,7 +13,10 @@ SANITIZER_STATUS = 99
 
 
 def environment(**overrides):
-    """The environment of a program under test. The fallback is off unless a test asks for it."""
+    """The environment of a program under test.
+
+    Unless a test says otherwise, the fallback is off and a graph may name any file.
+    """
     on_fault = f"exitcode={SANITIZER_STATUS}"
     defaults = {
         "ASAN_OPTIONS": f"{on_fault}:allocator_may_return_null=1:quarantine_size_mb=32",
@@ -21,7 +24,8 @@ def environment(**overrides):
         "UBSAN_OPTIONS": f"{on_fault}:print_stacktrace=1",
     }
     no_fallback = {"TENON_FALLBACK": "off", "TENON_FALLBACK_FORCE": "", "TENON_FALLBACK_ALLOW": ""}
-    return defaults | dict(os.environ) | no_fallback | overrides
+    files = {"TENON_FILE_ACCESS": "*"}
+    return defaults | dict(os.environ) | no_fallback | files | overrides
 
 
 def run_program(name, *arguments, env=None, **options):

@@ -9,13 +9,14 @@ Status resources_new(Resources **resources) {
     return status_out_of_memory();
   }
   pthread_mutex_init(&(*resources)->lock, NULL);
-  return OK;
+  return file_access_start(&(*resources)->files);
 }
 
 void resources_free(Resources *resources) {
   if (resources) {
     arena_free(&resources->arena);
     object_release(atomic_load(&resources->fallback));
+    file_access_end(&resources->files);
     pthread_mutex_destroy(&resources->lock);
     memory_free(resources);
   }
@@ -75,6 +76,13 @@ Status resources_find(Resources *resources, const ObjectClass *class, ResourceMa
   }
   arena_free(&temporary);
   return status;
+}
+
+Status resources_check_path(const KernelCall *call, Text path, FileUse use) {
+  if (!call->host->resources) {
+    return status_new(STATUS_FAILED_PRECONDITION, "using files needs a session");
+  }
+  return file_access_check(&call->host->resources->files, path, use);
 }
 
 Status resource_prepare_handle(KernelCall *call, Object *resource) {

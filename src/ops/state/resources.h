@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "ir/kernel.h"
+#include "ops/state/file_access.h"
 
 struct Resources {
   pthread_mutex_t lock; // Guards the arena and the map.
@@ -14,6 +15,7 @@ struct Resources {
   atomic_ulong outdating_changes;
   // What the session has in a real TensorFlow, once it needs one. It holds a reference.
   _Atomic(Object *) fallback;
+  FileAccess files;
 };
 
 Status resources_new(Resources **resources);
@@ -34,6 +36,9 @@ Text resources_key(Arena *arena, Attrs attrs, const char *node_name);
 
 // The resource with this key, borrowed; NULL if none has been made.
 Object *resources_peek(Resources *resources, Text key);
+
+// Whether the call's model may use a path in this way.
+Status resources_check_path(const KernelCall *call, Text path, FileUse use);
 
 // For the `prepare` of an op whose one result is a handle to `resource`. Its `run` is the second.
 Status resource_prepare_handle(KernelCall *call, Object *resource);

@@ -1,6 +1,7 @@
 // Reading tensors from a checkpoint.
 #include "ir/inference.h"
 #include "ir/kernel.h"
+#include "ops/state/resources.h"
 
 enum { PREFIX, NAMES, SLICES };
 
@@ -24,6 +25,7 @@ static Status infer_restore(Inference *inference) {
 static Status run_restore(KernelCall *call) {
   size_t count = (size_t)call->output_count;
   Status status = OK;
+  TRY(resources_check_path(call, tensor_get_text(call->inputs[PREFIX], 0), FILE_READ_CHECKPOINT));
   TRY(call->host->services->read_checkpoint(
       call->host->threads, tensor_get_text(call->inputs[PREFIX], 0), count,
       call->inputs[NAMES]->data, call->inputs[SLICES]->data, call->outputs));

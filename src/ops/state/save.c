@@ -1,6 +1,7 @@
 // Writing checkpoints, and naming their shards.
 #include "ir/inference.h"
 #include "ir/kernel.h"
+#include "ops/state/resources.h"
 
 enum { PREFIX, NAMES, SLICES, FIRST_TENSOR };
 
@@ -11,6 +12,7 @@ static Status infer_save(Inference *inference) {
 }
 
 static Status run_save(KernelCall *call) {
+  TRY(resources_check_path(call, tensor_get_text(call->inputs[PREFIX], 0), FILE_WRITE_CHECKPOINT));
   return call->host->services->write_checkpoint(
       tensor_get_text(call->inputs[PREFIX], 0), (size_t)(call->input_count - FIRST_TENSOR),
       call->inputs[NAMES]->data, call->inputs[SLICES]->data, call->inputs + FIRST_TENSOR);
@@ -23,6 +25,12 @@ static Status infer_merge(Inference *inference) {
 
 static Status run_merge(KernelCall *call) {
   const Tensor *sources = call->inputs[0];
+  for (int input = 0; input < call->input_count; input++) {
+    for (size_t i = 0; i < tensor_element_count(call->inputs[input]); i++) {
+      TRY(resources_check_path(call, tensor_get_text(call->inputs[input], i),
+                               FILE_WRITE_CHECKPOINT));
+    }
+  }
   return call->host->services->merge_checkpoints(
       tensor_get_text(call->inputs[1], 0), tensor_element_count(sources), sources->data,
       attrs_get(call->attrs, "allow_missing_files")->boolean,

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "ir/inference.h"
+#include "ops/state/resources.h"
 #include "ops/text/elements.h"
 
 static Status infer_read_file(Inference *inference) {
@@ -11,6 +12,7 @@ static Status infer_read_file(Inference *inference) {
 }
 
 static Status read_file(KernelCall *call, Arena *arena) {
+  TRY(resources_check_path(call, tensor_get_text(call->inputs[0], 0), FILE_READ));
   const char *path = text_copy(arena, tensor_get_text(call->inputs[0], 0));
   TRY(arena_status(arena));
   Text contents;

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "ir/inference.h"
+#include "ops/state/resources.h"
 #include "ops/table/table.h"
 #include "ops/text/elements.h"
 
@@ -125,9 +126,7 @@ static Status fill_from_file(KernelCall *call, Arena *arena) {
       .delimiter = attrs_get(call->attrs, "delimiter")->string.data[0],
   };
   TRY(arena_status(arena));
-  if (vocabulary.path[0] == '\0') {
-    return status_invalid("the file's name is empty");
-  }
+  TRY(resources_check_path(call, tensor_get_text(call->inputs[1], 0), FILE_READ));
   TRY(check_column(vocabulary.key_column, table->entries.keys.dtype));
   TRY(check_column(vocabulary.value_column, table->entries.values.dtype));
   return table_fill_once(table, add_lines, &vocabulary);

@@ -1,0 +1,43 @@
+// Which files the ops of a model may touch. A model is data from elsewhere, so by default it gets
+// only its own assets and checkpoint, to read, and the paths that its caller feeds.
+#pragma once
+
+#include <pthread.h>
+
+#include "base/vector.h"
+#include "tensor/tensor.h"
+
+typedef enum FileUse {
+  FILE_READ,
+  FILE_READ_CHECKPOINT, // The path is the prefix of several files, as in the next.
+  FILE_WRITE_CHECKPOINT,
+} FileUse;
+
+// The feeds of one run that is under way.
+typedef struct FileGrant {
+  const Tensor *const *feeds;
+  int feed_count;
+  struct FileGrant *next;
+} FileGrant;
+
+typedef struct FileAccess {
+  pthread_mutex_t lock; // Guards the rest.
+  Arena arena;
+  Text open_folders; // As TENON_FILE_ACCESS lists them.
+  Vector(Text) own_paths;
+  FileGrant *grants;
+} FileAccess;
+
+// `access` is zeroed. It must be ended even if this fails.
+Status file_access_start(FileAccess *access);
+void file_access_end(FileAccess *access);
+
+// Lets the model read a file or a folder of its own from now on.
+Status file_access_add_own(FileAccess *access, const char *path);
+
+// Around a run. Feeds without strings cost no lock.
+void file_access_grant(FileAccess *access, FileGrant *grant);
+void file_access_revoke(FileAccess *access, const FileGrant *grant);
+
+// Fails with PERMISSION_DENIED, naming the setting that would allow it.
+Status file_access_check(FileAccess *access, Text path, FileUse use);
