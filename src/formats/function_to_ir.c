@@ -197,7 +197,15 @@ static Status convert(Function *function, Module *module, Region **body) {
       function->feeds.items,        (int)function->feeds.count, function->fetches.items,
       (int)function->fetches.count, function->targets.items,    (int)function->targets.count,
   };
-  TRY(nodes_to_ir(function->list.nodes.items, function->list.nodes.count, &request, *body));
+  Status status =
+      nodes_to_ir(function->list.nodes.items, function->list.nodes.count, &request, *body);
+  // A bad fetch is the caller's fault, but a function's results are part of the graph.
+  if (status_code(status) == STATUS_OUT_OF_RANGE) {
+    Status malformed = status_invalid("%s", status_message(status));
+    status_free(status);
+    return malformed;
+  }
+  TRY(status);
   return type_results(function, *body);
 }
 

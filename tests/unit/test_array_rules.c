@@ -22,7 +22,7 @@ static void finish(Builder *builder) {
 // What stands for `result` after simplification.
 static Value *simplified(Builder *builder, Value *result) {
   build_return(builder, VALUES(result));
-  assert_ok(pass_canonicalize(builder->region, &(PassContext){.host = builder->host}));
+  assert_ok(pass_decompose(builder->region, &(PassContext){.host = builder->host}));
   return op_operand(builder->region->last, 0);
 }
 
