@@ -17,6 +17,11 @@ static inline int axis_from_start(int64_t axis, int rank) {
   return (int)(axis < 0 ? axis + rank : axis);
 }
 
+// Where an op with the attribute "data_format" has its channels.
+static inline int axis_of_channels(Attrs attrs, int rank) {
+  return text_is(attrs_get(attrs, "data_format")->string, "NCHW") ? 1 : rank - 1;
+}
+
 Status axis_insert(Shape *shape, int axis, int64_t dim);
 void axis_remove(Shape *shape, int axis);
 

@@ -2,11 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ops/axis.h"
 #include "ops/elementwise/elementwise.h"
-
-static int channel_axis(Attrs attrs, int rank) {
-  return text_is(attrs_get(attrs, "data_format")->string, "NCHW") ? 1 : rank - 1;
-}
 
 static Status infer_bias_add(Inference *inference) {
   Shape bias;
@@ -17,7 +14,7 @@ static Status infer_bias_add(Inference *inference) {
   if (!shape_has_rank(shape)) {
     return OK;
   }
-  int64_t *channels = &shape->dims[channel_axis(inference->attrs, shape->rank)];
+  int64_t *channels = &shape->dims[axis_of_channels(inference->attrs, shape->rank)];
   if (dim_conflicts(*channels, bias.dims[0])) {
     return status_invalid("there are %" PRId64 " biases for the %" PRId64 " channels of shape %s",
                           bias.dims[0], *channels, shape_describe(shape).text);
@@ -28,7 +25,7 @@ static Status infer_bias_add(Inference *inference) {
 
 static Status prepare_bias_add(KernelCall *call) {
   int rank = call->inputs[0]->shape.rank;
-  return elementwise_prepare_extending(call, 1, rank - 1 - channel_axis(call->attrs, rank));
+  return elementwise_prepare_extending(call, 1, rank - 1 - axis_of_channels(call->attrs, rank));
 }
 
 static bool bias_fits_last_axis(const Op *op, unsigned *equal_operands) {
@@ -36,7 +33,7 @@ static bool bias_fits_last_axis(const Op *op, unsigned *equal_operands) {
   const Shape *bias = &op_operand(op, 1)->fact.shape;
   *equal_operands = 0;
   return value->rank >= 2 && bias->rank == 1 &&
-         channel_axis(op->attrs, value->rank) == value->rank - 1 &&
+         axis_of_channels(op->attrs, value->rank) == value->rank - 1 &&
          dim_same(value->dims[value->rank - 1], bias->dims[0]);
 }
 

@@ -3,6 +3,7 @@
 #include "ir/inference.h"
 #include "kernels/divide.h"
 #include "kernels/reduce.h"
+#include "ops/axis.h"
 #include "ops/widen.h"
 
 typedef struct ReductionKind {
@@ -181,21 +182,17 @@ static void decompose_euclidean_norm(Builder *builder, Op *op) {
   builder_replace(builder, op, VALUES(build_cast(builder, root, dtype)));
 }
 
-static int channel_axis(Attrs attrs, int rank) {
-  return text_is(attrs_get(attrs, "data_format")->string, "NCHW") ? 1 : rank - 1;
-}
-
 static Status infer_bias_add_grad(Inference *inference) {
   TRY(infer_require_rank_at_least(inference, 0, 2));
   const Shape *input = infer_input(inference, 0);
   *infer_output(inference, 0) =
-      SHAPE(shape_has_rank(input) ? input->dims[channel_axis(inference->attrs, input->rank)]
+      SHAPE(shape_has_rank(input) ? input->dims[axis_of_channels(inference->attrs, input->rank)]
                                   : DIM_UNKNOWN);
   return OK;
 }
 
 static Status prepare_bias_add_grad(KernelCall *call) {
-  int channels = channel_axis(call->attrs, call->inputs[0]->shape.rank);
+  int channels = axis_of_channels(call->attrs, call->inputs[0]->shape.rank);
   return prepare_over_axes(call, ~((AxisSet)1 << channels));
 }
 

@@ -282,8 +282,8 @@ static void lower(Builder *builder, Op *op) {
                              {"filter_shape", attr_shape(builder_arena(builder), &filter->shape)});
   Value *result =
       is_transposed(op->record)
-          ? build(builder, "tenon.TransposedConvolution", VALUES(op_operand(op, 0), source), attrs)
-          : build(builder, "tenon.Convolution", VALUES(source), attrs);
+          ? build(builder, "tenon.transposed_convolution", VALUES(op_operand(op, 0), source), attrs)
+          : build(builder, "tenon.convolution", VALUES(source), attrs);
   object_release(&packed->object);
   builder_replace(builder, op, VALUES(result));
 }
@@ -357,7 +357,7 @@ static const OpRecord records[] = {
         .lower = lower,
     },
     {
-        .name = "tenon.Convolution",
+        .name = "tenon.convolution",
         .inputs = "input: float32; " EPILOGUE_INPUTS,
         .outputs = "output: float32",
         .attributes = PACKED_ATTRIBUTES,
@@ -368,7 +368,7 @@ static const OpRecord records[] = {
         .run = run,
     },
     {
-        .name = "tenon.TransposedConvolution",
+        .name = "tenon.transposed_convolution",
         .inputs = "input_sizes: Tshape; out_backprop: float32; " EPILOGUE_INPUTS,
         .outputs = "output: float32",
         .attributes = "Tshape: {indices}; " PACKED_ATTRIBUTES,

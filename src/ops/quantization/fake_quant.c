@@ -8,7 +8,7 @@
 #include "ir/inference.h"
 #include "ops/widen.h"
 
-// The results of "tenon.FakeQuantGrid", each shaped like the range's ends.
+// The results of "tenon.fake_quant_grid", each shaped like the range's ends.
 enum { GRID_LOWER, GRID_UPPER, GRID_STEP, GRID_INVERSE_STEP, GRID_ZERO_LEVEL, GRID_RESULT_COUNT };
 
 typedef struct FakeQuantKind {
@@ -108,7 +108,7 @@ static Op *build_grid(Builder *builder, const Op *op) {
   const FakeQuantKind *kind = op->record->variant;
   Value *min = build_range_end(builder, op, kind->input_index + 1, "min");
   Value *max = build_range_end(builder, op, kind->input_index + 2, "max");
-  return build_op(builder, "tenon.FakeQuantGrid", VALUES(min, max),
+  return build_op(builder, "tenon.fake_quant_grid", VALUES(min, max),
                   ATTRS({"num_bits", *attrs_get(op->attrs, "num_bits")},
                         {"narrow_range", *attrs_get(op->attrs, "narrow_range")},
                         {"per_channel", attr_boolean(kind->range_rank == 1)},
@@ -210,7 +210,7 @@ static const OpRecord records[] = {
         GRADIENT(RANGE_INPUTS, "", 1),
     },
     {
-        .name = "tenon.FakeQuantGrid",
+        .name = "tenon.fake_quant_grid",
         .inputs = "min: float32; max: float32",
         .outputs = "lower: float32; upper: float32; step: float32; inverse_step: float32; "
                    "zero_level: float32",
