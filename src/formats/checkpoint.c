@@ -65,7 +65,7 @@ static Status add_part(Restore *restore, const StoredTensor *stored, const Box *
   if (!part || !vector_push(&restore->arena, &restore->reads, &part->read)) {
     return status_out_of_memory();
   }
-  *part = (Part){.read = {*stored}, .box = *box, .next = request->parts};
+  *part = (Part){.read = {.stored = *stored}, .box = *box, .next = request->parts};
   request->parts = part;
   return OK;
 }
