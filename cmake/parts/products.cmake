@@ -28,7 +28,8 @@ set(all_objects $<TARGET_OBJECTS:tenon_objects>
   $<TARGET_GENEX_EVAL:tenon_objects,$<TARGET_PROPERTY:tenon_objects,INTERFACE_SOURCES>>)
 set(op_section ${PROJECT_SOURCE_DIR}/cmake/op_section.ld)
 add_custom_command(OUTPUT tenon.o
-  COMMAND ${CMAKE_LINKER} -r --force-group-allocation -T ${op_section} -o tenon.o ${all_objects}
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -fuse-ld=bfd -Wl,--force-group-allocation
+    -T ${op_section} -o tenon.o ${all_objects}
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden tenon.o
   DEPENDS tenon_objects ${all_objects} ${op_section}
   COMMAND_EXPAND_LISTS VERBATIM)

@@ -184,7 +184,7 @@ static ALWAYS_INLINE void tile_add_products(Tile tile, Cursor *cursor) {
   for (size_t run = 0; run < cursor->run_count; run++) {
     const Real *a = (const Real *)strip->a + cursor->row * row_stride + cursor->run_offsets[run];
     size_t left = cursor->run_length;
-    if (tile.rows == 1) {
+    if (tile.rows == 1 && left > 0) {
       size_t steps = row_add_steps(tile, a, a_stride, b, b_stride, left);
       a += steps * a_stride;
       b += steps * b_stride;
