@@ -88,7 +88,7 @@ void *arena_allocate_bulk(Arena *arena, size_t size) {
   if (!block || failed(arena_adopt(arena, block, free_bulk_block))) {
     return NULL;
   }
-  block->size = memory_bulk_size(size);
+  block->size = size;
   block->data = memory_allocate_bulk(block->size);
   return block->data ? block->data : run_out(arena);
 }

@@ -26,7 +26,7 @@ void *arena_allocate(Arena *arena, size_t count, size_t size);
 #define arena_new_array(arena, Type, count)                                                        \
   ((Type *)arena_allocate((arena), (size_t)(count), sizeof(Type)))
 
-// Uninitialised room for the likes of a whole file, in huge pages if it is large.
+// Uninitialised room for the likes of a whole file.
 void *arena_allocate_bulk(Arena *arena, size_t size);
 
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);

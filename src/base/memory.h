@@ -15,9 +15,6 @@ void memory_free(void *block);
 #define memory_new_array(Type, count) ((Type *)memory_allocate_zeroed((count), sizeof(Type)))
 
 // Uninitialised memory for numbers, aligned to MEMORY_ALIGNMENT. Large blocks come straight from
-// the system, in huge pages, and go back to it when freed with the same `size`.
+// the system, and go back to it when freed with the same `size`.
 void *memory_allocate_bulk(size_t size);
 void memory_free_bulk(void *block, size_t size);
-
-// What to ask for if all `size` bytes are about to be written: a little more may be quicker.
-size_t memory_bulk_size(size_t size);

@@ -16,9 +16,9 @@ enum {
   // A piece and its twin stay in the level 2 cache between being read and being checked. Pieces of
   // 32 KB took 15.4 ms, and pieces of 2 MB 14.5 ms.
   PIECE_SIZE = 128 << 10,
-  // The unit of work: a huge page, so that two threads seldom fault on the same one.
+  // The unit of work: what one page table maps, so that two threads seldom wait for the same one.
   SEGMENT_SIZE = 2 << 20,
-  // Smaller tensors share one slab of huge pages. Alone they take small ones, and it took 17.2 ms.
+  // Smaller tensors share one slab, which takes one call to the system.
   SMALLEST_UNSHARED_SIZE = 16 << 20,
 };
 
@@ -150,7 +150,7 @@ static Status allocate_tensors(Reader *reader) {
   for (size_t i = 0; i < reader->groups.count; i++) {
     size += room_in_slab(reader->groups.items[i]);
   }
-  Buffer *slab = buffer_new(NULL, DTYPE_UINT8, memory_bulk_size(size));
+  Buffer *slab = buffer_new(NULL, DTYPE_UINT8, size);
   if (!slab) {
     return status_new(STATUS_RESOURCE_EXHAUSTED, "out of memory for %zu bytes of weights", size);
   }
