@@ -11,10 +11,10 @@
 #include "proto/wire.h"
 #include "tensor/tensor_proto.h"
 
-// The times are for ResNet-50's 205 MB, which two threads read in 13.2 ms at best.
+// The times are for two threads reading ResNet-50's 205 MB into memory that is quick to get.
 enum {
   // A piece and its twin stay in the level 2 cache between being read and being checked. Pieces of
-  // 32 KB took 15.4 ms, and pieces of 2 MB 14.5 ms.
+  // this size took 13.2 ms, of 32 KB 15.4 ms, and of 2 MB 14.5 ms.
   PIECE_SIZE = 128 << 10,
   // The unit of work: what one page table maps, so that two threads seldom wait for the same one.
   SEGMENT_SIZE = 2 << 20,
