@@ -34,8 +34,8 @@ INTRODUCTION = """\
 # Ops
 
 Tenon runs these {count} ops of TensorFlow's. Any other op or dtype goes to the
-[fallback](fallback.md), and `tenon inspect MODEL` names those that a model uses. `make docs` writes this page from
-the op records.
+[fallback](fallback.md), and `tenon inspect MODEL` names those that a model uses. `make docs`
+writes this page from the op records.
 
 Each row gives the dtypes of its ops' type attributes, in the order of their definitions, with `;`
 between attributes. It uses these groups:
