@@ -1,4 +1,4 @@
-"""Prints the coefficients in src/kernels/elementary_simd.h and erf_pieces_simd.h."""
+"""Prints the coefficients in src/kernels/elementary_simd.h and the *_pieces_simd.h beside it."""
 
 import math
 from collections.abc import Callable
@@ -69,6 +69,26 @@ def fit_erf_pieces() -> None:
         print_terms(row)
 
 
+def fit_exp_pieces() -> None:
+    """Prints the tables of powers of two, and what stands for exp between their entries."""
+    print("2^(i / 32)")
+    print_terms(np.exp2(np.arange(32) / 32))
+    half_step = math.log(2) / 64
+    x = nodes(-half_step, half_step)
+    fit("exp(x), between those", x, np.exp(x), [1.0], 2)
+    # The error is x^3 / 12 - x (c - 2) / 2, which this makes a multiple of Chebyshev's cubic.
+    print("c in exp(x) = (c + x) / (c - x), between those, times 63 / 64")
+    print_terms(np.array([(2 + half_step**2 / 8) * 63 / 64]))
+    print("2^(i / 16)")
+    print("  " + ", ".join((2 ** (i / 16)).hex() for i in range(16)))
+    x = nodes(-2 * half_step, 2 * half_step)
+    print("expm1(x) / x, between those")
+    series = sum(x**power / math.factorial(power + 1) for power in range(6, 12))
+    corrections = polyfit(x, series, 5, w=np.abs(x))
+    terms = (1 / math.factorial(power + 1) + extra for power, extra in enumerate(corrections))
+    print("  " + ", ".join(float(term).hex() for term in terms))
+
+
 def main() -> None:
     x = nodes(-math.log(2) / 2, math.log(2) / 2)
     fit("exp(x)", x, np.exp(x), [1.0], 5)
@@ -80,6 +100,7 @@ def main() -> None:
     x = nodes(0, 9.2)
     fit("erfc(x) exp(x x)", x, sample(math.erfc, x) * np.exp(x * x), [1.0], 4, 5)
     fit_erf_pieces()
+    fit_exp_pieces()
 
 
 if __name__ == "__main__":

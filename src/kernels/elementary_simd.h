@@ -11,6 +11,7 @@
 
 #if defined(__AVX512F__)
 #include "kernels/erf_pieces_simd.h"
+#include "kernels/exp_pieces_simd.h"
 #endif
 
 typedef uint32_t FloatBits __attribute__((vector_size(SIMD_BYTES)));
@@ -84,28 +85,29 @@ static ALWAYS_INLINE Floats exp_of_rest(Floats rest) {
   return POLYNOMIAL(rest, terms);
 }
 
-// `value` times two to an exponent from -252 to 254.
-static ALWAYS_INLINE Floats floats_scale(Floats value, Floats exponent) {
+static ALWAYS_INLINE Floats floats_exp(Floats x) {
+  x = floats_clamp(x, -89, 89);
 #if defined(__AVX512F__)
-  return _mm512_scalef_ps(value, exponent);
+  return floats_exp_in_pieces(x);
 #else
+  ExpArgument split = exp_split(x);
   // Each half of the exponent has a power of two that is a normal float.
-  FloatBits whole = (FloatBits)(exponent + (EXPONENT_ROUNDER + FLOAT_EXPONENT_BIAS));
+  FloatBits whole = (FloatBits)(split.exponent + (EXPONENT_ROUNDER + FLOAT_EXPONENT_BIAS));
   FloatBits half = whole >> 1;
-  return value * (Floats)(half << FLOAT_FRACTION_BITS) *
+  return exp_of_rest(split.rest) * (Floats)(half << FLOAT_FRACTION_BITS) *
          (Floats)((whole - half) << FLOAT_FRACTION_BITS);
 #endif
 }
 
-static ALWAYS_INLINE Floats floats_exp(Floats x) {
-  ExpArgument split = exp_split(floats_clamp(x, -89, 89));
-  return floats_scale(exp_of_rest(split.rest), split.exponent);
-}
-
 // Where the power is cut to zero or infinity, the true result rounds to one or is denormal.
 static ALWAYS_INLINE Floats floats_sigmoid(Floats x) {
-  ExpArgument split = exp_split(-floats_clamp(x, -89, 88));
+  x = floats_clamp(x, -89, 88);
+#if defined(__AVX512F__)
+  return floats_sigmoid_in_pieces(x);
+#else
+  ExpArgument split = exp_split(-x);
   return 1.0F / (exp_of_rest(split.rest) * split.power + 1.0F);
+#endif
 }
 
 // With m = expm1(-2 |x|), the magnitude is -m / (m + 2), in which nothing cancels.
@@ -194,10 +196,13 @@ static ALWAYS_INLINE Doubles doubles_clamp(Doubles x, double lower, double upper
 
 // The method of `floats_exp`, with Taylor's series for the rest.
 static ALWAYS_INLINE Doubles doubles_exp(Doubles x) {
+  x = doubles_clamp(x, -710, 710);
+#if defined(__AVX512F__)
+  return doubles_exp_in_pieces(x);
+#else
   static const double factorials[] = {1,    1,     2,      6,       24,       120,      720,
                                       5040, 40320, 362880, 3628800, 39916800, 479001600};
   const double rounder = 0x1.8p52 + 2 * DOUBLE_EXPONENT_BIAS;
-  x = doubles_clamp(x, -710, 710);
   Doubles rounded = x * M_LOG2E + rounder;
   Doubles exponent = rounded - rounder;
   Doubles rest = (x - exponent * 0x1.62e42fefa38p-1) - exponent * 0x1.ef35793c7673p-45;
@@ -207,9 +212,6 @@ static ALWAYS_INLINE Doubles doubles_exp(Doubles x) {
   for (int power = degree - 1; power >= 0; power--) {
     sum = sum * rest + 1 / factorials[power];
   }
-#if defined(__AVX512F__)
-  return _mm512_scalef_pd(sum, exponent);
-#else
   DoubleBits half = (DoubleBits)rounded >> 1;
   return sum * (Doubles)(half << DOUBLE_FRACTION_BITS) *
          (Doubles)(((DoubleBits)rounded - half) << DOUBLE_FRACTION_BITS);

@@ -21,11 +21,27 @@
 #define SLEEF_DOUBLES(name, accuracy) Sleef_finz_##name##d2_##accuracy##advsimd
 #endif
 
-// Applies `function` to arrays of `count` floats. Doubles travel as pairs of floats, since loads
-// and stores do not look at the bits.
-static ALWAYS_INLINE void map_vectors(Floats (*function)(Floats x, Floats y), float *output,
-                                      const float *x, const float *y, size_t count) {
+// A function is one long chain of dependent instructions, of which the processor's queues hold too
+// few to keep its pipes busy. Interleaving several chains takes a tenth to a fifth off the time.
+enum { OWN_CHAINS = SIMD_REGISTERS / 8 };
+
+// Applies `function` to arrays of `count` floats, `chains` vectors at a time. Doubles travel as
+// pairs of floats, since loads and stores do not look at the bits.
+static ALWAYS_INLINE void map_vectors(Floats (*function)(Floats x, Floats y), size_t chains,
+                                      float *output, const float *x, const float *y, size_t count) {
   size_t done = 0;
+  for (; chains > 1 && done + chains * FLOAT_LANES <= count; done += chains * FLOAT_LANES) {
+    Floats results[OWN_CHAINS];
+    UNROLLED
+    for (size_t chain = 0; chain < chains; chain++) {
+      size_t start = done + chain * FLOAT_LANES;
+      results[chain] = function(floats_load(x + start), floats_load(y + start));
+    }
+    UNROLLED
+    for (size_t chain = 0; chain < chains; chain++) {
+      floats_store(output + done + chain * FLOAT_LANES, results[chain]);
+    }
+  }
   for (; done + FLOAT_LANES <= count; done += FLOAT_LANES) {
     floats_store(output + done, function(floats_load(x + done), floats_load(y + done)));
   }
@@ -38,7 +54,7 @@ static ALWAYS_INLINE void map_vectors(Floats (*function)(Floats x, Floats y), fl
 
 // Defines the MathKernel `name` from an expression in the vectors x and y. `second` is the
 // kernel's argument that y comes from, which is x again for a function of one argument.
-#define DEFINE_KERNEL(name, Vector, second, expression)                                            \
+#define DEFINE_CHAINED(name, Vector, chains, second, expression)                                   \
   static ALWAYS_INLINE Floats name##_vector(Floats x_bits, Floats y_bits) {                        \
     Vector x = (Vector)x_bits;                                                                     \
     Vector y = (Vector)y_bits;                                                                     \
@@ -48,13 +64,14 @@ static ALWAYS_INLINE void map_vectors(Floats (*function)(Floats x, Floats y), fl
   static void name(void *output, const void *x, const void *y, const void *z, size_t count) {      \
     (void)y;                                                                                       \
     (void)z;                                                                                       \
-    map_vectors(name##_vector, output, x, second, sizeof((Vector){0}[0]) / sizeof(float) * count); \
+    map_vectors(name##_vector, chains, output, x, second,                                          \
+                sizeof((Vector){0}[0]) / sizeof(float) * count);                                   \
   }
 
-// Our own for float32.
-#define DEFINE_OWN(name, of_doubles)                                                               \
-  DEFINE_KERNEL(name##_float32, Floats, x, floats_##name(x))                                       \
-  DEFINE_KERNEL(name##_float64, Doubles, x, of_doubles)
+#define DEFINE_OWN(name, Vector, second, expression)                                               \
+  DEFINE_CHAINED(name, Vector, OWN_CHAINS, second, expression)
+#define DEFINE_KERNEL(name, Vector, second, expression)                                            \
+  DEFINE_CHAINED(name, Vector, 1, second, expression)
 
 #define DEFINE_UNARY(name, accuracy)                                                               \
   DEFINE_KERNEL(name##_float32, Floats, x, SLEEF_FLOATS(name, accuracy)(x))                        \
@@ -98,23 +115,28 @@ static ALWAYS_INLINE bool any_lane(Int64s mask) {
 
 #define LARGER(vector, limit) (((vector) > (limit)) | ((vector) < -(limit)))
 
-DEFINE_OWN(exp, doubles_exp(x))
-DEFINE_OWN(log, SLEEF_DOUBLES(log, u10)(x))
-DEFINE_OWN(erf, SLEEF_DOUBLES(erf, u10)(x))
-DEFINE_OWN(tanh, SLEEF_DOUBLES(tanh, u35)(x))
-DEFINE_OWN(sigmoid, 1.0 / (1.0 + doubles_exp(-x)))
+DEFINE_OWN(exp_float32, Floats, x, floats_exp(x))
+DEFINE_OWN(log_float32, Floats, x, floats_log(x))
+DEFINE_OWN(erf_float32, Floats, x, floats_erf(x))
+DEFINE_OWN(erfc_float32, Floats, x, floats_erfc(x))
+DEFINE_OWN(tanh_float32, Floats, x, floats_tanh(x))
+DEFINE_OWN(sigmoid_float32, Floats, x, floats_sigmoid(x))
 
-DEFINE_KERNEL(erfc_float32, Floats, x, floats_erfc(x))
+DEFINE_OWN(exp_float64, Doubles, x, doubles_exp(x))
+DEFINE_OWN(sigmoid_float64, Doubles, x, 1.0 / (1.0 + doubles_exp(-x)))
+DEFINE_KERNEL(log_float64, Doubles, x, SLEEF_DOUBLES(log, u10)(x))
+DEFINE_KERNEL(erf_float64, Doubles, x, SLEEF_DOUBLES(erf, u10)(x))
+DEFINE_KERNEL(tanh_float64, Doubles, x, SLEEF_DOUBLES(tanh, u35)(x))
 DEFINE_MENDED(erfc_float64, Doubles, double, x, SLEEF_DOUBLES(erfc, u15)(xs), xs > 25, erfc(x))
 
 // Gates, swish and GELU multiply by these.
-#define DEFINE_SCALED(name) DEFINE_KERNEL(name##_scaled_float32, Floats, y, floats_##name(x) * y)
+#define DEFINE_SCALED(name) DEFINE_OWN(name##_scaled_float32, Floats, y, floats_##name(x) * y)
 
 DEFINE_SCALED(exp)
 DEFINE_SCALED(erfc)
 DEFINE_SCALED(tanh)
 DEFINE_SCALED(sigmoid)
-DEFINE_KERNEL(exp_scaled_float64, Doubles, y, doubles_exp(x) * y)
+DEFINE_OWN(exp_scaled_float64, Doubles, y, doubles_exp(x) * y)
 
 DEFINE_UNARY(expm1, u10)
 DEFINE_UNARY(sin, u35)
