@@ -25,18 +25,6 @@ size_t convolution_packed_size(const ConvolutionShape *shape) {
   return sizeof(FilterHeader) + (size_t)shape->groups * panels_byte_size(&panels);
 }
 
-// Zeros times a finite number are harmless, so only other filters need care.
-static bool is_finite(const Panels *panels, const char *packed) {
-  size_t count = panels_byte_size(panels) / panels->tiles->element_size;
-  union {
-    float float32;
-    double float64;
-  } square;
-  panels->tiles->dot(packed, packed, 0, 1, count, &square, 1);
-  return panels->tiles->element_size == sizeof(float) ? isfinite(square.float32)
-                                                      : isfinite(square.float64);
-}
-
 void convolution_pack(const ConvolutionShape *shape, const void *filter, ThreadPool *threads,
                       void *packed) {
   Panels panels = convolution_filter_panels(shape);
@@ -57,6 +45,7 @@ void convolution_pack(const ConvolutionShape *shape, const void *filter, ThreadP
       panels_pack(&panels, (MatrixView){part.data, 1, whole.row_stride},
                   convolution_packed_tap(shape, tap) * channels, channels, threads, target);
     }
-    header->must_skip_padding |= !is_finite(&panels, target);
+    // Zeros times a finite number are harmless, so only other filters need care.
+    header->must_skip_padding |= !panels_look_finite(&panels, target);
   }
 }

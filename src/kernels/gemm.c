@@ -207,8 +207,10 @@ static void run_task(void *context, size_t task, int worker) {
   char *scratch = scratch_size > 0 ? batch->scratch + (size_t)worker * scratch_size : NULL;
   for (GemmPart part = {0}; gemm_blocking_next_part(blocking, task, &part);) {
     Product product = select_matrix(batch, part.matrix);
-    for (size_t row = part.rows.begin; row < part.rows.end; row += blocking->block_rows) {
-      Span rows = {row, MIN(row + blocking->block_rows, part.rows.end)};
+    for (Span rows = {.end = part.rows.begin}; rows.end < part.rows.end;) {
+      rows = (Span){rows.end, MIN(rows.end + blocking->block_rows, part.rows.end)};
+      // A last block of one row would round otherwise than its equals in the batch.
+      rows.end -= rows.end + 1 == part.rows.end;
       multiply_rows(&product, rows, part.columns, scratch);
     }
   }

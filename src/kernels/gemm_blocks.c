@@ -1,6 +1,8 @@
 // Cutting products into tasks and blocks, and multiplying one block.
 #include "kernels/gemm_blocks.h"
 
+#include "kernels/zero_skipping.h"
+
 enum {
   // A few rows use each weight so briefly that loading it takes as long as this many multiply it.
   LEAST_COSTED_ROWS = 4,
@@ -103,14 +105,16 @@ bool gemm_blocking_next_part(const GemmBlocking *blocking, size_t task, GemmPart
   return true;
 }
 
-static void locate_packed_panel(const GemmBlock *block, size_t panel, PanelProduct *product) {
+// `count` panels are taken at once.
+static void locate_packed_panels(const GemmBlock *block, size_t panel, size_t count,
+                                 PanelProduct *product) {
   const Panels *panels = block->panels;
   const char *packed = block->packed_b;
   product->b = packed + panels_byte_offset(panels, panel, block->depth.begin);
   product->b_stride = panels_stride(panels, panel);
 
   // After the last panel comes the next block of depth, and after that most likely the next task.
-  size_t next = panel + 1;
+  size_t next = panel + count;
   size_t next_row = block->depth.begin;
   if (next * panels->width >= block->columns.end) {
     next = block->is_last ? next % panels->count : block->columns.begin / panels->width;
@@ -148,26 +152,66 @@ static void finish_block(const GemmBlock *block) {
   }
 }
 
-void gemm_block_multiply(const GemmBlock *block) {
+static bool is_worth_skipping_zeros(const GemmBlock *block) {
+  const ZeroSkipping *skipping = SIMD_SELECT(zero_skipping);
   const Panels *panels = block->panels;
+  if (!block->packed_b || panels->tiles->element_size != sizeof(float) ||
+      span_size(block->columns) < skipping->panel_count * panels->width) {
+    return false;
+  }
+  size_t vectors = panels->width / panels->tiles->lanes;
+  return skipping->suits_strips(block->strips, block->strip_count, span_size(block->depth),
+                                vectors);
+}
+
+// Gives the number of panels done, from the one that starts at `column`: zero or several.
+static size_t multiply_skipping_zeros(const GemmBlock *block, size_t panel, size_t column,
+                                      PanelProduct *product) {
+  const ZeroSkipping *skipping = SIMD_SELECT(zero_skipping);
+  const Panels *panels = block->panels;
+  size_t count = skipping->panel_count;
+  if (column != panel * panels->width || column + count * panels->width > block->columns.end) {
+    return 0;
+  }
+  locate_packed_panels(block, panel, count, product);
+  size_t panel_step = panels->width * panels->depth;
+  return skipping->multiply(product, panel_step, block->strips, block->strip_count) ? count : 0;
+}
+
+static void multiply_panel(const GemmBlock *block, size_t panel, size_t column,
+                           PanelProduct *product) {
+  const Panels *panels = block->panels;
+  if (product->depth > 0) {
+    if (block->packed_b) {
+      locate_packed_panels(block, panel, 1, product);
+    } else {
+      locate_unpacked_panel(block, panel, product);
+    }
+    size_t skipped = column - panel * panels->width;
+    product->b = (const char *)product->b + skipped * panels->tiles->element_size;
+  }
+  panels->tiles->multiply(product, block->strips, block->strip_count);
+}
+
+void gemm_block_multiply(const GemmBlock *block) {
+  size_t width = block->panels->width;
   PanelProduct product = {
-      .depth = block->depth.end - block->depth.begin,
+      .depth = span_size(block->depth),
       .c = block->c,
       .c_row_stride = block->c_row_stride,
       .adds_to_c = !block->is_first,
       .epilogue = block->is_last ? block->epilogue : NULL,
   };
-  size_t panel = block->columns.begin > 0 ? block->columns.begin / panels->width : 0;
-  for (size_t column = block->columns.begin; column < block->columns.end; panel++) {
-    size_t skipped = column - panel * panels->width;
+  bool skips_zeros = is_worth_skipping_zeros(block);
+  size_t panel = block->columns.begin > 0 ? block->columns.begin / width : 0;
+  for (size_t column = block->columns.begin; column < block->columns.end; column = panel * width) {
     product.column = block->first_column + column;
-    product.columns = MIN(panels->width - skipped, block->columns.end - column);
-    if (product.depth > 0) {
-      (block->packed_b ? locate_packed_panel : locate_unpacked_panel)(block, panel, &product);
-      product.b = (const char *)product.b + skipped * panels->tiles->element_size;
+    product.columns = MIN((panel + 1) * width, block->columns.end) - column;
+    size_t done = skips_zeros ? multiply_skipping_zeros(block, panel, column, &product) : 0;
+    if (done == 0) {
+      multiply_panel(block, panel, column, &product);
     }
-    panels->tiles->multiply(&product, block->strips, block->strip_count);
-    column += product.columns;
+    panel += MAX(done, 1);
   }
   if (product.epilogue && product.epilogue->finish) {
     finish_block(block);

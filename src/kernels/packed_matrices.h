@@ -18,6 +18,8 @@ typedef struct MatrixLayout {
   size_t column_stride;
 } MatrixLayout;
 
+typedef enum Finiteness { FINITENESS_UNKNOWN, FINITENESS_SURE, FINITENESS_IN_DOUBT } Finiteness;
+
 typedef struct PackedMatrices {
   Object object;
   DType dtype;
@@ -26,7 +28,9 @@ typedef struct PackedMatrices {
   size_t columns;
   void *data;
   size_t byte_size;
-  Balance balance; // For thin products.
+  // For thin products.
+  Balance balance;
+  _Atomic Finiteness finiteness;
 } PackedMatrices;
 
 extern const ObjectClass packed_matrices_class;

@@ -104,3 +104,14 @@ void panels_unpack(const Panels *panels, const void *packed, MatrixView target) 
     }
   }
 }
+
+bool panels_look_finite(const Panels *panels, const void *packed) {
+  size_t count = panels_byte_size(panels) / panels->tiles->element_size;
+  union {
+    float float32;
+    double float64;
+  } square;
+  panels->tiles->dot(packed, packed, 0, 1, count, &square, 1);
+  return panels->tiles->element_size == sizeof(float) ? isfinite(square.float32)
+                                                      : isfinite(square.float64);
+}

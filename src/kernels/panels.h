@@ -65,3 +65,6 @@ void panels_pack(const Panels *panels, MatrixView source, size_t first_row, size
 
 // Undoes that for all rows. One of the target's strides is 1.
 void panels_unpack(const Panels *panels, const void *packed, MatrixView target);
+
+// If so, all numbers are finite. Those whose squares overflow look as if they were not.
+bool panels_look_finite(const Panels *panels, const void *packed);

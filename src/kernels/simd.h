@@ -113,6 +113,18 @@ static ALWAYS_INLINE Floats floats_select(Int32s mask, Floats yes, Floats no) {
   return (Floats)((mask & (Int32s)yes) | (~mask & (Int32s)no));
 }
 
+// Bit i is set unless lane i is zero.
+static ALWAYS_INLINE uint64_t floats_nonzero_lanes(Floats vector) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_ps_mask(vector, (Floats){0}, _CMP_NEQ_UQ);
+#elif defined(__AVX2__)
+  return (uint64_t)_mm256_movemask_ps((Floats)(vector != 0));
+#else
+  Int32s bits = (vector != 0) & (Int32s){1, 2, 4, 8};
+  return (uint64_t)(bits[0] | bits[1] | bits[2] | bits[3]);
+#endif
+}
+
 // `value`, raised to `bound` if it is below. A NaN value stays NaN; `bound` is never NaN.
 static ALWAYS_INLINE Floats floats_at_least(Floats value, Floats bound) {
 #if defined(__AVX512F__)

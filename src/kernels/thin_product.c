@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "kernels/span.h"
+#include "kernels/zero_skipping.h"
 
 enum {
   // More rows than these are bound by arithmetic.
@@ -13,6 +14,15 @@ enum {
   BYTES_PER_NANOSECOND = 200,
 };
 
+// Found out by the first plan that asks.
+static bool is_finite(const PackedMatrices *weights, const Panels *panels) {
+  _Atomic Finiteness *known = (_Atomic Finiteness *)&weights->finiteness;
+  if (*known == FINITENESS_UNKNOWN) {
+    *known = panels_look_finite(panels, weights->data) ? FINITENESS_SURE : FINITENESS_IN_DOUBT;
+  }
+  return *known == FINITENESS_SURE;
+}
+
 bool thin_product_plan(const PackedMatrices *weights, size_t rows, ThinProduct *product) {
   *product = (ThinProduct){
       .panels = panels_for(weights->dtype, weights->depth, weights->columns),
@@ -21,8 +31,10 @@ bool thin_product_plan(const PackedMatrices *weights, size_t rows, ThinProduct *
       .rows = rows,
       .nanoseconds = (double)weights->byte_size / BYTES_PER_NANOSECOND,
   };
-  return rows <= MOST_ROWS && weights->byte_size <= MOST_BYTES &&
-         !packed_matrix_is_narrow(weights->depth, weights->columns);
+  bool is_thin = rows <= MOST_ROWS && weights->byte_size <= MOST_BYTES &&
+                 !packed_matrix_is_narrow(weights->depth, weights->columns);
+  product->may_skip_zeros = is_thin && rows == 1 && is_finite(weights, &product->panels);
+  return is_thin;
 }
 
 typedef struct Operands {
@@ -31,12 +43,45 @@ typedef struct Operands {
   float *c;
   const Epilogue *epilogue;
   bool goes_backwards;
+  const ZeroSkipping *skipping; // NULL unless zeros are skipped.
 } Operands;
 
 // Lines that lie in another core's cache then cross together, and not one after another.
 static void fetch(const float *start, size_t count) {
   for (size_t offset = 0; offset < count; offset += MEMORY_ALIGNMENT / sizeof *start) {
     __builtin_prefetch(start + offset);
+  }
+}
+
+// The columns start in `panel`.
+static void multiply_panels(const Operands *operands, size_t panel, Span columns) {
+  const Panels *panels = &operands->product->panels;
+  const ZeroSkipping *skipping = operands->skipping;
+  size_t panel_step = panels->width * panels->depth;
+  Strip strip = {.a = operands->a,
+                 .rows = operands->product->rows,
+                 .row_stride = panels->depth,
+                 .depth_stride = 1};
+  PanelProduct part = {
+      .depth = panels->depth,
+      .c = operands->c,
+      .c_row_stride = panels->columns,
+      .epilogue = operands->epilogue,
+  };
+  for (part.column = columns.begin; part.column < columns.end;
+       part.column += part.columns, panel++) {
+    size_t skipped = part.column - panel * panels->width;
+    part.columns = MIN(panels->width - skipped, columns.end - part.column);
+    part.b = (const float *)operands->product->weights + panel * panel_step + skipped;
+    part.b_stride = panels_stride(panels, panel);
+    if (!skipping) {
+      panels->tiles->multiply(&part, &strip, 1);
+    } else if (span_size(columns) == skipping->panel_count * panels->width) {
+      skipping->multiply_row(&part, panel_step, operands->a);
+      return;
+    } else {
+      skipping->multiply_row_by_panel(&part, operands->a);
+    }
   }
 }
 
@@ -52,29 +97,23 @@ static void multiply_vectors(void *context, size_t begin, size_t end, int worker
   if (worker != 0) {
     fetch(operands->a, rows * panels->depth);
   }
-  Strip strip = {.a = operands->a, .rows = rows, .row_stride = panels->depth, .depth_stride = 1};
-  PanelProduct part = {
-      .depth = panels->depth,
-      .c = operands->c,
-      .c_row_stride = panels->columns,
-      .epilogue = operands->epilogue,
-  };
   // The usual task is the whole product, which is too brief to afford divisions.
   Span range = {first > 0 ? first / panels->width : 0,
                 last < panels->columns ? DIVIDE_UP(last, panels->width) : panels->count};
-  for (size_t done = 0; done < span_size(range); done++) {
-    size_t panel = operands->goes_backwards ? range.end - 1 - done : range.begin + done;
-    part.column = MAX(panel * panels->width, first);
-    size_t skipped = part.column - panel * panels->width;
-    part.columns = MIN(panels->width - skipped, last - part.column);
-    part.b =
-        (const float *)operands->product->weights + panel * panels->width * panels->depth + skipped;
-    part.b_stride = panels_stride(panels, panel);
-    panels->tiles->multiply(&part, &strip, 1);
+  size_t most = operands->skipping ? operands->skipping->panel_count : 1;
+  while (range.begin < range.end) {
+    size_t count = MIN(most, span_size(range));
+    size_t panel = operands->goes_backwards ? range.end - count : range.begin;
+    range =
+        operands->goes_backwards ? (Span){range.begin, panel} : (Span){panel + count, range.end};
+    multiply_panels(
+        operands, panel,
+        (Span){MAX(panel * panels->width, first), MIN((panel + count) * panels->width, last)});
   }
-  if (part.epilogue && part.epilogue->finish) {
-    part.epilogue->finish(part.epilogue->finish_context, operands->c + first, rows, last - first,
-                          panels->columns);
+  const Epilogue *epilogue = operands->epilogue;
+  if (epilogue && epilogue->finish) {
+    epilogue->finish(epilogue->finish_context, operands->c + first, rows, last - first,
+                     panels->columns);
   }
 }
 
@@ -84,7 +123,10 @@ void thin_product_run(ThinProduct *product, ThreadPool *threads, const float *a,
   size_t vectors = DIVIDE_UP(panels->columns, panels->tiles->lanes);
   bool goes_backwards = atomic_load_explicit(&product->goes_backwards, memory_order_relaxed);
   atomic_store_explicit(&product->goes_backwards, !goes_backwards, memory_order_relaxed);
-  parallel_for_brief(threads, product->balance, vectors, product->nanoseconds, multiply_vectors,
-                     &(Operands){product, a, c, epilogue, goes_backwards});
+  const ZeroSkipping *skipping = SIMD_SELECT(zero_skipping);
+  bool skips_zeros = product->may_skip_zeros && skipping->suits_row(a, panels->depth);
+  parallel_for_brief(
+      threads, product->balance, vectors, product->nanoseconds, multiply_vectors,
+      &(Operands){product, a, c, epilogue, goes_backwards, skips_zeros ? skipping : NULL});
   fetch(c, product->rows * panels->columns);
 }

@@ -15,6 +15,7 @@ typedef struct ThinProduct {
   Balance *balance;
   size_t rows;
   double nanoseconds;
+  bool may_skip_zeros;
   // Each run starts with the panels that the last one ended with, which are still in the cache.
   atomic_bool goes_backwards;
 } ThinProduct;

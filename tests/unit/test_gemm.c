@@ -1,6 +1,9 @@
 // Matrix products against plain loops, on seeded random problems.
 #include "kernels/gemm.h"
 
+#include <string.h>
+
+#include "kernels/thin_product.h"
 #include "product_problems.h"
 
 typedef struct Problem {
@@ -151,6 +154,100 @@ static void test_several_blocks_of_rows_and_tasks(void **state) {
   check_sizes(12, 500, 200, 30, 1);
 }
 
+// Plain float32 matrices, and numbers for them. Most of those in A are zeros.
+typedef struct SparseProblem {
+  Problem problem;
+  Tensor a;
+  Tensor b;
+  Tensor c;
+  Tensor expected;
+  RandomEpilogue random;
+} SparseProblem;
+
+static SparseProblem sparse_problem(Dice *dice, size_t rows, size_t columns, size_t depth) {
+  SparseProblem made = {
+      .problem.shape = {.dtype = DTYPE_FLOAT32,
+                        .rows = rows,
+                        .columns = columns,
+                        .depth = depth,
+                        .a_row_stride = depth,
+                        .a_depth_stride = 1,
+                        .b_depth_stride = columns,
+                        .b_column_stride = 1,
+                        .c_row_stride = columns,
+                        .batch = {{1}, {1}}},
+      .problem.b_layout = {DTYPE_FLOAT32, 1, depth, columns, 0, columns, 1},
+  };
+  made.a = random_numbers(dice, DTYPE_FLOAT32, rows * depth);
+  made.b = random_numbers(dice, DTYPE_FLOAT32, depth * columns);
+  made.c = random_numbers(dice, DTYPE_FLOAT32, rows * columns);
+  made.expected = random_numbers(dice, DTYPE_FLOAT32, rows * columns);
+  made.random = random_epilogue(dice, DTYPE_FLOAT32, columns, rows * columns);
+  size_t rarity = roll(dice, 2, 20);
+  for (size_t index = 0; index < rows * depth; index++) {
+    ((float *)made.a.data)[index] *= (float)one_in(dice, rarity);
+  }
+  // Zero times an infinite weight is NaN, and NaN in A is no zero.
+  if (one_in(dice, 4)) {
+    ((float *)made.b.data)[depth * columns * roll(dice, 0, 999) / 1000] = INFINITY;
+  }
+  if (one_in(dice, 8)) {
+    ((float *)made.a.data)[rows * depth / 2] = NAN;
+  }
+  return made;
+}
+
+static void release_sparse_problem(SparseProblem *made) {
+  release_tensors(
+      (Tensor *[]){&made->a, &made->b, &made->c, &made->expected, &made->random.numbers, NULL});
+}
+
+// Zeros are skipped only under packed weights.
+static void test_skipping_zeros_changes_no_bit(void **state) {
+  (void)state;
+  Dice dice = {{1, 2, 3}};
+  for (int number = 0; number < 40; number++) {
+    bool is_deep = number % 8 == 0;
+    size_t rows = roll(&dice, 40, is_deep ? 50 : 200);
+    size_t columns = roll(&dice, 90, 300);
+    SparseProblem made =
+        sparse_problem(&dice, rows, columns, roll(&dice, 30, 200) + (is_deep ? 1000 : 0));
+    ThreadPool *threads = NULL;
+    assert_false(failed(thread_pool_new(1 + number % 3, &threads)));
+    multiply(&made.problem, false, NULL, &made.a, &made.b, &made.random.epilogue, &made.expected);
+    multiply(&made.problem, true, threads, &made.a, &made.b, &made.random.epilogue, &made.c);
+    for (size_t index = 0; index < rows * columns; index++) {
+      double expected = number_at(&made.expected, index);
+      assert_true(isnan(expected) ? isnan(number_at(&made.c, index))
+                                  : number_at(&made.c, index) == expected);
+    }
+    thread_pool_free(threads);
+    release_sparse_problem(&made);
+  }
+}
+
+static void test_one_row_with_zeros(void **state) {
+  (void)state;
+  Dice dice = {{4, 5, 6}};
+  for (int number = 0; number < 100; number++) {
+    size_t columns = roll(&dice, 5, 300);
+    SparseProblem made = sparse_problem(&dice, 1, columns, roll(&dice, 20, 200));
+    PackedMatrices *packed = NULL;
+    assert_false(failed(packed_matrices_new(&made.problem.b_layout, made.b.data, NULL, &packed)));
+    ThinProduct product;
+    assert_true(thin_product_plan(packed, 1, &product));
+    multiply_plainly(&made.problem.shape, &made.a, &made.b, &made.random.epilogue, &made.expected);
+    // Runs take the panels forwards and backwards in turn.
+    for (int run = 0; run < 2; run++) {
+      memset(made.c.data, 0, columns * sizeof(float));
+      thin_product_run(&product, NULL, made.a.data, made.c.data, &made.random.epilogue);
+      assert_sums_agree(&made.c, &made.expected, made.problem.shape.depth, number);
+    }
+    object_release(&packed->object);
+    release_sparse_problem(&made);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_every_tile_shape_and_batches),
@@ -158,6 +255,8 @@ int main(void) {
       cmocka_unit_test(test_few_columns),
       cmocka_unit_test(test_several_blocks_of_depth),
       cmocka_unit_test(test_several_blocks_of_rows_and_tasks),
+      cmocka_unit_test(test_skipping_zeros_changes_no_bit),
+      cmocka_unit_test(test_one_row_with_zeros),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
