@@ -9,6 +9,7 @@
 #include "async/thread_pool.h"
 #include "ir/record.h"
 
+typedef struct CountedLoop CountedLoop;
 typedef struct DeviceWork DeviceWork;
 typedef struct Resources Resources;
 typedef struct KernelServices KernelServices;
@@ -65,7 +66,8 @@ struct KernelCall {
   void *state;
   size_t scratch_size;
   uint64_t overwritable_inputs; // Bit i: output 0 may be given the memory of input i.
-  double flops;                 // Of one run, for profiles; a multiply-add is two.
+  bool extends_input; // Output 0 starts with the bytes of input 0, which may stay where they are.
+  double flops;       // Of one run, for profiles; a multiply-add is two.
   // A rough time for one run, from a kernel that takes long and does not share its work out.
   double serial_nanoseconds;
 
@@ -79,6 +81,9 @@ struct KernelServices {
   // `host` is the call's.
   Status (*run_region)(const KernelHost *host, Executable *region, Tensor *arguments,
                        Tensor *results);
+
+  // Runs the body of a counted loop for each number of its range, which is not empty.
+  Status (*iterate)(const CountedLoop *loop);
 
   // The functions of formats/checkpoint.h.
   Status (*read_checkpoint)(ThreadPool *threads, Text prefix, size_t count, const String *names,

@@ -17,6 +17,7 @@ Status kernel_prepare(KernelCall *call) {
   call->state = NULL;
   call->scratch_size = 0;
   call->overwritable_inputs = 0;
+  call->extends_input = false;
   call->flops = 0;
   call->serial_nanoseconds = 0;
   if (call->record->prepare && kernel_has_work(call)) {
@@ -102,8 +103,30 @@ static void reuse_an_expiring_input(KernelCall *call) {
   }
 }
 
-static Status allocate_outputs(KernelCall *call) {
+// A loop that appends to a cache would otherwise copy all of it in each step. When the cache has to
+// move, it gets room to grow.
+static void extend_an_expiring_input(KernelCall *call) {
+  const Tensor *input = call->inputs[0];
+  Tensor *output = call->outputs;
+  if (output->data || !(call->expiring_inputs & 1) || !tensor_is_exclusive(input)) {
+    return;
+  }
+  size_t size = tensor_byte_size(output);
+  size_t offset = (size_t)((char *)input->data - (char *)input->buffer->data);
+  if (offset + size <= input->buffer->size) {
+    output->data = input->data;
+    output->buffer = kernel_take_input(call, 0).buffer;
+  } else if (call->host->memory_budget == 0) {
+    output->buffer = buffer_new(call->host->buffers, output->dtype, size + tensor_byte_size(input));
+    output->data = output->buffer ? output->buffer->data : NULL;
+  }
+}
+
+Status kernel_allocate_outputs(KernelCall *call) {
   reuse_an_expiring_input(call);
+  if (call->extends_input) {
+    extend_an_expiring_input(call);
+  }
   for (int i = 0; i < call->output_count; i++) {
     Tensor *output = &call->outputs[i];
     if (!output->data) {
@@ -156,6 +179,6 @@ Status kernel_execute(KernelCall *call, const Tensor *const *known) {
     TRY(run_with_scratch(call));
     return secure_outputs(call);
   }
-  TRY(allocate_outputs(call));
+  TRY(kernel_allocate_outputs(call));
   return kernel_has_work(call) ? run_with_scratch(call) : OK;
 }

@@ -15,6 +15,9 @@ Status kernel_prepare(KernelCall *call);
 // output's value where the rule alone gives it, and otherwise NULL.
 Status kernel_specialize(KernelCall *call, const Tensor **known, bool *depends_on_values);
 
+// Gives memory to those outputs that have none, if it can that of an expiring input.
+Status kernel_allocate_outputs(KernelCall *call);
+
 // Allocates those outputs that have no memory, and scratch if there is none, and runs the kernel.
 // `known` may be NULL. After a failure the caller still releases the outputs.
 Status kernel_execute(KernelCall *call, const Tensor *const *known);

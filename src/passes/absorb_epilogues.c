@@ -1,7 +1,7 @@
 // Moves what follows a product or a convolution into its epilogue (kernels/epilogue.h): first any
 // run of arithmetic with one constant for each column, which covers biases and batch normalisation
-// however they are spelled; then one residual sum; then clamps. Views in between are looked
-// through.
+// however they are spelled; then one residual sum, and a BiasAdd after it; then clamps. Views in
+// between are looked through.
 #include <float.h>
 #include <math.h>
 
@@ -127,7 +127,10 @@ static bool fits_float(Affine affine) {
 
 static bool absorb_arithmetic(Absorber *absorber, const Op *user) {
   Arithmetic arithmetic = arithmetic_of(absorber, user);
-  if (arithmetic == NOT_ARITHMETIC || absorber->residual || is_clamped(absorber) ||
+  // Another constant may be there to keep a sum that cancels from zero, so it cannot go first.
+  bool may_precede_residual = op_is(user, "BiasAdd");
+  if (arithmetic == NOT_ARITHMETIC || (absorber->residual && !may_precede_residual) ||
+      is_clamped(absorber) ||
       !read_per_column(absorber, value_constant(other_operand(absorber, user)))) {
     return false;
   }

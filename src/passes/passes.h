@@ -55,6 +55,9 @@ Status pass_hoist_products(Region *region, const PassContext *context);
 // Turns each While that only counts up to a limit into a For.
 Status pass_count_loops(Region *region, const PassContext *context);
 
+// Turns each For into a scan, which reads and writes rows of tensors in place of lists.
+Status pass_scan_lists(Region *region, const PassContext *context);
+
 // Applies each op's `lower`.
 Status pass_pack(Region *region, const PassContext *context);
 

@@ -73,7 +73,7 @@ const Schedule *executable_schedule(const Executable *executable) {
   return &executable->schedule;
 }
 
-static Workspace *borrow_workspace(Executable *executable) {
+Workspace *executable_borrow_workspace(Executable *executable) {
   Workspace *workspace = atomic_exchange(&executable->spare, NULL);
   if (workspace) {
     return workspace;
@@ -87,7 +87,7 @@ static Workspace *borrow_workspace(Executable *executable) {
   return workspace ? workspace : workspace_new(&executable->schedule);
 }
 
-static void return_workspace(Executable *executable, Workspace *workspace) {
+void executable_return_workspace(Executable *executable, Workspace *workspace) {
   Workspace *displaced = atomic_exchange(&executable->spare, workspace);
   if (displaced) {
     lock_take(&executable->lock);
@@ -99,7 +99,7 @@ static void return_workspace(Executable *executable, Workspace *workspace) {
 
 Status executable_run(Executable *executable, Tensor *arguments, Tensor *results,
                       const RunControl *control) {
-  Workspace *workspace = borrow_workspace(executable);
+  Workspace *workspace = executable_borrow_workspace(executable);
   Plan *plan = NULL;
   bool is_tolerant =
       executable->schedule.has_effects || (control && control->keeps_finished_results);
@@ -111,7 +111,7 @@ Status executable_run(Executable *executable, Tensor *arguments, Tensor *results
   } else {
     status = plan_run(plan, workspace->arena, arguments, results, control);
   }
-  return_workspace(executable, workspace);
+  executable_return_workspace(executable, workspace);
   return status;
 }
 
@@ -122,7 +122,7 @@ Status executable_planned_peak(const Executable *executable, const Tensor *argum
 }
 
 Status executable_estimate(Executable *executable, const Tensor *arguments, Estimate *estimate) {
-  Workspace *workspace = borrow_workspace(executable);
+  Workspace *workspace = executable_borrow_workspace(executable);
   if (!workspace) {
     return status_out_of_memory();
   }
@@ -131,6 +131,6 @@ Status executable_estimate(Executable *executable, const Tensor *arguments, Esti
   if (!failed(status)) {
     *estimate = plan->estimate;
   }
-  return_workspace(executable, workspace);
+  executable_return_workspace(executable, workspace);
   return status;
 }

@@ -13,6 +13,10 @@ void executable_free(Executable *executable);
 
 const Schedule *executable_schedule(const Executable *executable);
 
+// For a caller who runs the region many times over. Gives NULL if memory runs out.
+struct Workspace *executable_borrow_workspace(Executable *executable);
+void executable_return_workspace(Executable *executable, struct Workspace *workspace);
+
 // Any number of threads may do this at once. It consumes `arguments`, even if it fails, and gives
 // `results` that hold their own buffers.
 Status executable_run(Executable *executable, Tensor *arguments, Tensor *results,

@@ -69,21 +69,21 @@ static void find_roots_and_lifetimes(Plan *plan) {
   }
 }
 
-static bool fits_arena(const Plan *plan, const Step *step, const Tensor *output) {
+static bool fits_arena(const Plan *plan, const Step *step, const Slot *slot) {
   if (is_view(step)) {
     return !step->late && plan_slot(plan, step->call.inputs[0])->storage == STORAGE_ARENA;
   }
-  const Slot *slot = plan_slot(plan, output);
-  return slot->has_planned_shape && !slot->may_escape && dtype_is_plain(output->dtype) &&
-         !(step->call.record->traits & OP_MAKES_RESULTS);
+  return slot->takes_any_memory && !slot->may_escape;
 }
 
 static void choose_storage(Plan *plan) {
   for (const Step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
     for (int i = 0; i < step->call.output_count; i++) {
       const Tensor *output = &step->call.outputs[i];
-      plan_slot(plan, output)->storage =
-          fits_arena(plan, step, output) ? STORAGE_ARENA : STORAGE_HEAP;
+      Slot *slot = plan_slot(plan, output);
+      slot->takes_any_memory = slot->has_planned_shape && dtype_is_plain(output->dtype) &&
+                               !(step->call.record->traits & (OP_MAKES_RESULTS | OP_IS_VIEW));
+      slot->storage = fits_arena(plan, step, slot) ? STORAGE_ARENA : STORAGE_HEAP;
     }
   }
   // A view holds no reference to arena memory, so its root has to last as long as it does.

@@ -21,6 +21,7 @@ typedef struct Slot {
   Storage storage;
   bool has_planned_shape; // Otherwise its shape depends on data.
   bool may_escape;        // It, or a view of it, is returned or given to a custom kernel.
+  bool takes_any_memory;  // Its kernel writes to what it is given, and its size is planned.
   size_t root;            // The value whose memory this one is a view of; itself if none.
   size_t last_step;       // The last that reads it or, for a root, any view of it.
   size_t offset;          // In the arena.
@@ -94,6 +95,12 @@ void plan_choose_runner(const Plan *plan, Step *step);
 // As `executable_run`. `arena` has room for `arena_size` bytes.
 Status plan_run(Plan *plan, char *arena, Tensor *arguments, Tensor *results,
                 const RunControl *control);
+
+// The same in three parts, between the last two of which the caller takes the results. The second
+// moves the arguments in, and a loop repeats it and the third.
+void plan_bind(Plan *plan, char *arena, const RunControl *control);
+void plan_run_on(Plan *plan, Tensor *arguments);
+Status plan_end_run(Plan *plan, Status status);
 
 // Parts of a run. What goes wrong is added to the plan's `failures`.
 void plan_run_steps(Plan *plan, size_t begin, size_t end);

@@ -14,15 +14,27 @@ static Status check_promised_shapes(const Step *step) {
   return OK;
 }
 
+static void release_ended(const Step *step) {
+  for (size_t i = 0; i < step->released.count; i++) {
+    tensor_release(step->released.items[i]);
+  }
+}
+
 static Status execute(Step *step, const Tensor *const *known_outputs) {
   TRY(kernel_execute(&step->call, known_outputs));
   // What a region gives has been inferred, and not just declared.
   if ((step->call.record->traits & OP_MAKES_RESULTS) && step->call.region_count == 0) {
     TRY(check_promised_shapes(step));
   }
-  for (size_t i = 0; i < step->released.count; i++) {
-    tensor_release(step->released.items[i]);
-  }
+  release_ended(step);
+  return OK;
+}
+
+// For a step that would be bare but for its memory.
+static Status run_allocating(KernelCall *call) {
+  TRY(kernel_allocate_outputs(call));
+  TRY(call->record->run(call));
+  release_ended((const Step *)call);
   return OK;
 }
 
@@ -69,11 +81,16 @@ void plan_choose_runner(const Plan *plan, Step *step) {
     step->run = run_late;
     return;
   }
-  bool is_bare = call->record->run && kernel_has_work(call) && step->released.count == 0;
+  if (!call->record->run || !kernel_has_work(call) ||
+      ((call->record->traits & OP_MAKES_RESULTS) && call->output_count > 0)) {
+    step->run = run_with_heap;
+    return;
+  }
+  bool is_bare = step->released.count == 0;
   for (int i = 0; i < call->output_count; i++) {
     is_bare &= plan_slot(plan, &call->outputs[i])->storage == STORAGE_ARENA;
   }
-  step->run = is_bare ? call->record->run : run_with_heap;
+  step->run = is_bare ? call->record->run : run_allocating;
 }
 
 static void bind_arena(Plan *plan, char *arena) {
@@ -193,25 +210,29 @@ static void recover(Plan *plan) {
   }
 }
 
-Status plan_run(Plan *plan, char *arena, Tensor *arguments, Tensor *results,
-                const RunControl *control) {
+void plan_bind(Plan *plan, char *arena, const RunControl *control) {
   plan->host.cancellation = control ? control->cancellation : NULL;
   plan->host.profile = control ? control->profile : NULL;
   plan->failures.wants_results = control && control->keeps_finished_results;
   if (plan->arena != arena) {
     bind_arena(plan, arena);
   }
-  size_t argument_count = (size_t)plan->schedule->region->argument_count;
-  for (size_t i = 0; i < argument_count; i++) {
+}
+
+void plan_run_on(Plan *plan, Tensor *arguments) {
+  for (int i = 0; i < plan->schedule->region->argument_count; i++) {
     plan->tensors[i].data = arguments[i].data;
     plan->tensors[i].buffer = arguments[i].buffer;
+    arguments[i].buffer = NULL;
   }
   if (UNLIKELY(plan->tasks) && !profile_is_serial(plan->host.profile)) {
     plan_run_streams(plan);
   } else {
     run_steps(plan, plan->steps, plan->steps + plan->step_count);
   }
-  Status status = hand_over_results(plan, results);
+}
+
+Status plan_end_run(Plan *plan, Status status) {
   if (UNLIKELY(plan->failures.has_any)) {
     status = status_first(failures_take(&plan->failures), status);
   }
@@ -222,6 +243,15 @@ Status plan_run(Plan *plan, char *arena, Tensor *arguments, Tensor *results,
     release_heap_values(plan);
   }
   // Those that no step reads are still here.
-  tensors_release(plan->tensors, argument_count);
+  for (int i = 0; i < plan->schedule->region->argument_count; i++) {
+    tensor_release(&plan->tensors[i]);
+  }
   return status;
+}
+
+Status plan_run(Plan *plan, char *arena, Tensor *arguments, Tensor *results,
+                const RunControl *control) {
+  plan_bind(plan, arena, control);
+  plan_run_on(plan, arguments);
+  return plan_end_run(plan, hand_over_results(plan, results));
 }

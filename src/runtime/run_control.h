@@ -1,7 +1,7 @@
 // What a caller may give one run, beside its inputs.
 #pragma once
 
-#include "async/cancellation.h"
+#include "ir/kernel.h"
 #include "runtime/profile.h"
 
 // A zeroed one asks for nothing, and so does a NULL pointer to one.
@@ -22,3 +22,8 @@ typedef struct RunControl {
   // results beforehand and releases them afterwards; the lost ones stay zeroed.
   bool keeps_finished_results;
 } RunControl;
+
+// For the regions of a kernel that has this host.
+static inline RunControl run_control_within(const KernelHost *host) {
+  return (RunControl){host->cancellation, host->profile, .memory_allowance = host->memory_budget};
+}

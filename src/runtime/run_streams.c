@@ -118,6 +118,7 @@ static void run_concurrently(Plan *plan, AsyncValue *finished) {
   }
   run_agenda(&agenda);
   async_value_await(finished, plan->host.threads, plan);
+  plan->host.cancellation = plan->failures.stop.parent;
   object_release(&finished->object);
 }
 

@@ -11,6 +11,7 @@
 #include "runtime/callable.h"
 #include "runtime/device_choice.h"
 #include "runtime/executable.h"
+#include "runtime/iterations.h"
 
 typedef struct CallableEntry {
   Callable *callable;
@@ -28,10 +29,8 @@ struct Session {
 
 static Status run_region(const KernelHost *host, Executable *region, Tensor *arguments,
                          Tensor *results) {
-  return executable_run(region, arguments, results,
-                        &(RunControl){.cancellation = host->cancellation,
-                                      .profile = host->profile,
-                                      .memory_allowance = host->memory_budget});
+  RunControl control = run_control_within(host);
+  return executable_run(region, arguments, results, &control);
 }
 
 static Status read_threshold_setting(int64_t *threshold) {
@@ -43,8 +42,8 @@ static Status read_threshold_setting(int64_t *threshold) {
 }
 
 static Status set_up_host(KernelHost *host, const SessionOptions *options) {
-  static const KernelServices services = {run_region, checkpoint_read, checkpoint_write,
-                                          checkpoint_merge};
+  static const KernelServices services = {run_region, counted_loop_iterate, checkpoint_read,
+                                          checkpoint_write, checkpoint_merge};
   host->services = &services;
   host->places_softly = options->places_softly;
   host->memory_budget = options->memory_budget;

@@ -39,6 +39,14 @@ Shape shape_of_rank(int rank) {
   return shape;
 }
 
+Shape shape_of_row(const Shape *shape) {
+  Shape row = {.rank = MAX(shape->rank - 1, RANK_UNKNOWN)};
+  for (int axis = 0; axis < row.rank; axis++) {
+    row.dims[axis] = shape->dims[axis + 1];
+  }
+  return row;
+}
+
 Status shape_check_rank(int64_t rank) {
   if (rank < 0 || rank > SHAPE_MAX_RANK) {
     return status_invalid("a rank of %" PRId64 " is outside the limit of 0 to %d", rank,

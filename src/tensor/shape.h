@@ -57,6 +57,9 @@ static inline int64_t dim_from_end(const Shape *shape, int back) {
 // A shape of this rank with every dimension unknown.
 Shape shape_of_rank(int rank);
 
+// Without the first axis. Unranked if there is none.
+Shape shape_of_row(const Shape *shape);
+
 Status shape_check_rank(int64_t rank);
 
 // Refuses a negative dimension, too high a rank and too many elements.

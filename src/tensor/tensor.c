@@ -69,12 +69,6 @@ Status tensor_make_exclusive(Tensor *tensor) {
   return OK;
 }
 
-void tensor_release(Tensor *tensor) {
-  object_release((Object *)tensor->buffer);
-  tensor->buffer = NULL;
-  tensor->data = NULL;
-}
-
 void tensors_release(Tensor *tensors, size_t count) {
   for (size_t i = 0; i < count; i++) {
     tensor_release(&tensors[i]);

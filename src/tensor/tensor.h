@@ -46,7 +46,14 @@ bool tensor_is_exclusive(const Tensor *tensor);
 Status tensor_make_exclusive(Tensor *tensor);
 
 // Drops the reference. The dtype and shape stay.
-void tensor_release(Tensor *tensor);
+static inline void tensor_release(Tensor *tensor) {
+  if (tensor->buffer) {
+    object_release(&tensor->buffer->object);
+  }
+  tensor->buffer = NULL;
+  tensor->data = NULL;
+}
+
 void tensors_release(Tensor *tensors, size_t count);
 
 static inline size_t tensor_element_count(const Tensor *tensor) {

@@ -1,8 +1,10 @@
-"""Loops that only count become a For, and no others do."""
+"""Loops that only count become a For or a scan, and no others do."""
 
 import numpy as np
 import pytest
 import tensorflow as tf
+
+COUNTED = {"For", "tenon.scan"}
 
 
 def counting(start, limit, x, step=1, **options):
@@ -21,7 +23,7 @@ def arrays(*integers):
 @pytest.mark.parametrize(("start", "limit"), [(0, 5), (-3, 2), (4, 4), (7, 2)])
 def test_the_count_and_its_last_value(tenon, start, limit):
     tenon.check(counting, *arrays(start, limit))
-    assert "For" in tenon.steps(counting, *arrays(start, limit))
+    assert COUNTED & set(tenon.steps(counting, *arrays(start, limit)))
 
 
 @pytest.mark.parametrize("most", [0, 3, 9])
@@ -30,7 +32,7 @@ def test_the_lower_of_two_bounds_ends_the_loop(tenon, most):
         return counting(0, limit, x, maximum_iterations=most)
 
     tenon.check(bounded, *arrays(5, most))
-    assert "For" in tenon.steps(bounded, *arrays(5, most))
+    assert COUNTED & set(tenon.steps(bounded, *arrays(5, most)))
 
 
 def test_a_count_that_is_kept_has_each_iterations_value(tenon):
@@ -62,4 +64,4 @@ def shrinking_limit(start, limit, x):
 )
 def test_other_loops_stay(tenon, function):
     tenon.check(function, *arrays(2, 9))
-    assert "For" not in tenon.steps(function, *arrays(2, 9))
+    assert not COUNTED & set(tenon.steps(function, *arrays(2, 9)))

@@ -163,4 +163,4 @@ def test_a_product_of_each_row_leaves_its_loop(tenon, rng, keeps_row):
     x = floats(rng, 4, 2, 5)
     tenon.check(function, x)
     steps = tenon.steps(function, x)
-    assert (steps.index("tenon.dense") > steps.index("For")) == keeps_row
+    assert (steps.index("tenon.dense") > steps.index("tenon.scan")) == keeps_row

@@ -54,6 +54,9 @@ static Status prepare_concat(KernelCall *call) {
     TRY(moves_add(call, 0, &target, index, &source));
     begin += source.dims[axis];
   }
+  const Tensor *first = call->inputs[0];
+  call->extends_input = dtype_is_plain(first->dtype) && tensor_element_count(first) > 0 &&
+                        shape_product(&first->shape, 0, axis) == 1;
   return OK;
 }
 

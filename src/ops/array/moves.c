@@ -114,7 +114,8 @@ static const void *move_source(const KernelCall *call, const Move *move) {
 // The first move has nothing to do if the output was given the input's memory.
 static const Move *first_needed_move(const KernelCall *call) {
   const Move *first = ((const Moves *)call->state)->first;
-  bool is_in_place = call->overwritable_inputs && call->outputs->data == call->inputs[0]->data;
+  bool is_in_place = (call->overwritable_inputs || call->extends_input) &&
+                     call->outputs->data == call->inputs[0]->data;
   return is_in_place ? first->next : first;
 }
 

@@ -3,17 +3,9 @@
 
 #include "ops/containers/list_operands.h"
 
-static Shape row_shape(const Shape *shape) {
-  Shape row = {.rank = MAX(shape->rank - 1, RANK_UNKNOWN)};
-  for (int axis = 0; axis < row.rank; axis++) {
-    row.dims[axis] = shape->dims[axis + 1];
-  }
-  return row;
-}
-
 static Status infer_from_tensor(Inference *inference) {
   TRY(infer_require_rank_at_least(inference, 0, 1));
-  Shape element = row_shape(infer_input(inference, 0));
+  Shape element = shape_of_row(infer_input(inference, 0));
   Shape declared = list_declared_shape(inference, 1);
   TRY(shape_merge(&element, &declared, &element));
   return list_infer_output(inference, element);

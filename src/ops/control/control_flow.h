@@ -29,6 +29,15 @@ bool fact_relax(Arena *arena, Fact *fact, const Fact *other);
 // Infers every op of a region, from the facts of its arguments.
 void region_infer(Region *region);
 
+// Infers the first `count` results of a loop, and its body. They start as the operands from
+// `first_operand` on, and the body takes them from `first_argument` on.
+void loop_infer_carried(Inference *inference, int first_operand, int count, Region *body,
+                        int first_argument);
+
+// As `kernel_take_input`. The body owns what it is given, so it can update a list or a cache in
+// place.
+Tensor loop_take_input(KernelCall *call, int index);
+
 // If a region can make this value for itself, as it can a constant or the handle of a named
 // resource, makes each region of `op` use its own copy in place of argument `index`.
 void sink_into_regions(Builder *builder, Op *op, int index, Value *value);

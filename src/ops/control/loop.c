@@ -1,14 +1,13 @@
-// While and For: running a body for as long as a condition holds, or for each number of a range.
+// While: running a body for as long as a condition holds. Counted loops share its inference.
 #include "base/vector.h"
 #include "device/tensor.h"
 #include "ir/symbols.h"
 #include "ops/control/control_flow.h"
 #include "ops/control/function_checks.h"
 
-// The carried values are a region's last arguments.
-static void give_arguments(Region *region, const Fact *facts, int count) {
+static void give_arguments(Region *region, int first, const Fact *facts, int count) {
   for (int i = 0; i < count; i++) {
-    Fact *fact = &region->arguments[region->argument_count - count + i].fact;
+    Fact *fact = &region->arguments[first + i].fact;
     *fact = facts[i];
     module_name_unknown_dims(region->module, &fact->shape);
   }
@@ -20,7 +19,7 @@ static int loop_height(const Region *region, int limit) {
   int height = 0;
   for (const Op *op = region->first; op && height < limit; op = op->next) {
     for (int i = 0; i < op->region_count; i++) {
-      int own = op_is_while(op) || op_is(op, "For");
+      int own = attrs_find(op->attrs, "body") != NULL;
       int through_op = own + loop_height(op->regions[i], limit - own);
       height = MAX(height, through_op);
     }
@@ -37,15 +36,15 @@ static int most_rounds(const Region *body) {
 
 // Starts from what is known of the first iteration, and forgets until it holds for the next too.
 // If that takes too many rounds, it forgets all that the body might change.
-static void infer_carried(Inference *inference, Region *body) {
+void loop_infer_carried(Inference *inference, int first_operand, int count, Region *body,
+                        int first_argument) {
   Fact *carried = inference->outputs;
-  int count = inference->output_count;
   for (int i = 0; i < count; i++) {
-    carried[i] = *inference->inputs[inference->input_count - count + i];
+    carried[i] = *inference->inputs[first_operand + i];
     carried[i].value = NULL;
   }
   for (int rounds_left = most_rounds(body); rounds_left > 0; rounds_left--) {
-    give_arguments(body, carried, count);
+    give_arguments(body, first_argument, carried, count);
     bool has_changed = false;
     for (int i = 0; i < count; i++) {
       has_changed |= fact_relax(inference->arena, &carried[i], &op_operand(body->last, i)->fact);
@@ -55,17 +54,18 @@ static void infer_carried(Inference *inference, Region *body) {
     }
   }
   for (int i = 0; i < count; i++) {
-    if (op_operand(body->last, i) != &body->arguments[body->argument_count - count + i]) {
+    if (op_operand(body->last, i) != &body->arguments[first_argument + i]) {
       fact_forget(&carried[i]);
     }
   }
-  give_arguments(body, carried, count);
+  give_arguments(body, first_argument, carried, count);
 }
 
 static Status infer_loop(Inference *inference) {
   if (inference->region_count > 0) {
-    infer_carried(inference, inference->regions[LOOP_BODY]);
-    give_arguments(inference->regions[LOOP_CONDITION], inference->outputs, inference->output_count);
+    loop_infer_carried(inference, 0, inference->output_count, inference->regions[LOOP_BODY], 0);
+    give_arguments(inference->regions[LOOP_CONDITION], 0, inference->outputs,
+                   inference->output_count);
   }
   return OK;
 }
@@ -176,44 +176,25 @@ static Status test_condition(KernelCall *call, const Tensor *carried, Tensor *ar
 // given the same buffer. Copying this much takes no longer than one fight over a cache line.
 enum { LARGEST_PRIVATE_COPY_BYTES = 1024 };
 
-static void copy_if_small(Tensor *tensor) {
+Tensor loop_take_input(KernelCall *call, int index) {
+  Tensor tensor = kernel_take_input(call, index);
   Tensor copy = {0};
-  if (tensor->buffer && !tensor_is_exclusive(tensor) && tensor->dtype != DTYPE_STRING &&
-      tensor_byte_size(tensor) <= LARGEST_PRIVATE_COPY_BYTES && !tensor_is_on_device(tensor) &&
-      status_succeeded(tensor_copy(tensor, &copy))) {
-    tensor_release(tensor);
-    *tensor = copy;
+  if (tensor.buffer && !tensor_is_exclusive(&tensor) && tensor.dtype != DTYPE_STRING &&
+      tensor_byte_size(&tensor) <= LARGEST_PRIVATE_COPY_BYTES && !tensor_is_on_device(&tensor) &&
+      status_succeeded(tensor_copy(&tensor, &copy))) {
+    tensor_release(&tensor);
+    return copy;
   }
-}
-
-// The body owns what it is given, so it can grow a list or update a cache in place.
-static void take_carried(KernelCall *call, Tensor *carried) {
-  for (int i = 0; i < call->output_count; i++) {
-    carried[i] = kernel_take_input(call, call->input_count - call->output_count + i);
-    copy_if_small(&carried[i]);
-  }
-}
-
-// `leading_count` arguments of the body stand before the carried values, in both arrays.
-static Status run_body(KernelCall *call, int leading_count, Tensor **arguments, Tensor **spare) {
-  Tensor *consumed = *arguments;
-  *arguments = *spare;
-  *spare = consumed;
-  return call->host->services->run_region(call->host, call->regions[call->region_count - 1],
-                                          consumed, *arguments + leading_count);
-}
-
-static void give_carried(KernelCall *call, const Tensor *carried) {
-  for (int i = 0; i < call->output_count; i++) {
-    call->outputs[i] = carried[i];
-  }
+  return tensor;
 }
 
 static Status run_loop(KernelCall *call) {
   size_t count = (size_t)call->input_count;
   Tensor *carried = call->state;
   Tensor *spare = carried + count;
-  take_carried(call, carried);
+  for (int i = 0; i < call->input_count; i++) {
+    carried[i] = loop_take_input(call, i);
+  }
   for (;;) {
     bool holds = false;
     Status status = test_condition(call, carried, spare, &holds);
@@ -224,46 +205,12 @@ static Status run_loop(KernelCall *call) {
     if (!holds) {
       break;
     }
-    TRY(run_body(call, 0, &carried, &spare));
+    Tensor *consumed = carried;
+    carried = spare;
+    spare = consumed;
+    TRY(call->host->services->run_region(call->host, call->regions[LOOP_BODY], consumed, carried));
   }
-  give_carried(call, carried);
-  return OK;
-}
-
-static Status infer_counted_loop(Inference *inference) {
-  for (int i = 0; i < RANGE_OPERAND_COUNT; i++) {
-    TRY(infer_require_scalar(inference, i));
-  }
-  if (inference->region_count > 0) {
-    inference->regions[0]->arguments[0].fact = fact_of_type(DTYPE_INT32, &SHAPE_SCALAR);
-    infer_carried(inference, inference->regions[0]);
-  }
-  return OK;
-}
-
-static Status run_counted_loop(KernelCall *call) {
-  int64_t start = tensor_get_integer(call->inputs[RANGE_START], 0);
-  int64_t limit = tensor_get_integer(call->inputs[RANGE_LIMIT], 0);
-  int64_t delta = tensor_get_integer(call->inputs[RANGE_DELTA], 0);
-  if ((start < limit && delta <= 0) || (start > limit && delta >= 0)) {
-    return status_invalid("steps of %d do not lead from %d to %d", (int)delta, (int)start,
-                          (int)limit);
-  }
-  Tensor *arguments = call->state;
-  Tensor *spare = arguments + call->input_count;
-  take_carried(call, arguments + 1);
-  for (int64_t next = start; delta > 0 ? next < limit : next > limit; next += delta) {
-    Status status = kernel_check_cancelled(call);
-    if (failed(status)) {
-      tensors_release(arguments + 1, (size_t)call->output_count);
-      return status;
-    }
-    int32_t count = (int32_t)next;
-    arguments->dtype = DTYPE_INT32;
-    arguments->data = &count;
-    TRY(run_body(call, 1, &arguments, &spare));
-  }
-  give_carried(call, arguments + 1);
+  memcpy(call->outputs, carried, count * sizeof *carried);
   return OK;
 }
 
@@ -277,16 +224,6 @@ static Status run_counted_loop(KernelCall *call) {
 static const OpRecord records[] = {
     {.name = "While", LOOP},
     {.name = "StatelessWhile", LOOP},
-    {
-        .name = "For",
-        .inputs = "start: int32; limit: int32; delta: int32; input: T",
-        .outputs = "output: T",
-        .attributes = "T: list(type) >= 0; body: func",
-        .traits = OP_HAS_REGIONS | OP_READS_STATE | OP_MAKES_RESULTS,
-        .infer = infer_counted_loop,
-        .prepare = prepare_loop,
-        .run = run_counted_loop,
-    },
 };
 
 REGISTER_OPS(records);

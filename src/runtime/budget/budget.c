@@ -5,6 +5,7 @@
 #include "runtime/budget/budget.h"
 
 #include "base/memory.h"
+#include "ops/control/counted_loop.h"
 #include "runtime/budget/recomputation.h"
 #include "runtime/executable.h"
 #include "runtime/missing_ops.h"
@@ -99,11 +100,12 @@ static Status add_region_peak(Search *outer, const KernelCall *call, const Sched
   Tensor *arguments = arena_new_array(arena, Tensor, count);
   TRY(arena_status(arena));
   for (int i = 0; i < count; i++) {
-    const Tensor *input = call->inputs[call->input_count - count + i];
+    int index = call->input_count - count + i;
+    const Tensor *input = call->inputs[index];
     if (!plan_slot(outer->plain, input)->has_planned_shape) {
       return OK;
     }
-    arguments[i] = tensor_borrow(input->dtype, &input->shape, NULL);
+    arguments[i] = (Tensor){.dtype = input->dtype, .shape = region_argument_shape(call, index)};
   }
   Search search = {schedule, arguments, schedule->has_effects,
                    .allowance = allowance_beside(outer->allowance, outer->plain_peak)};
