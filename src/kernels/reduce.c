@@ -34,6 +34,11 @@ ReduceRows *reduce_rows_find(Reduction reduction, DType dtype) {
   return SIMD_SELECT(reduce_kernels)->kernels[dtype][reduction].rows;
 }
 
+DotRows *dot_rows_find(DType dtype) {
+  const ReduceKernels *kernels = SIMD_SELECT(reduce_kernels);
+  return dtype == DTYPE_FLOAT32 ? kernels->dot_float32 : kernels->dot_float64;
+}
+
 ReduceColumns *reduce_columns_find(Reduction reduction, DType dtype) {
   return SIMD_SELECT(reduce_kernels)->kernels[dtype][reduction].columns;
 }

@@ -26,6 +26,13 @@ typedef void ReduceRows(void *output, const void *input, size_t rows, size_t len
 // meaning. Look it up once, outside any loop.
 ReduceRows *reduce_rows_find(Reduction reduction, DType dtype);
 
+// Like the sum of rows, for the products of the elements of `x` and `y`.
+typedef void DotRows(void *output, const void *x, const void *y, size_t rows, size_t length,
+                     size_t x_stride, size_t y_stride);
+
+// For float32 or float64.
+DotRows *dot_rows_find(DType dtype);
+
 // output[c] reduces input[r * row_stride + c] over r below `rows`, for each c below `columns`.
 typedef void ReduceColumns(void *output, const void *input, size_t rows, size_t columns,
                            size_t row_stride);

@@ -11,29 +11,56 @@ typedef struct Reducer {
   Floats (*combine)(Floats a, Floats b);
   Floats identity;
   bool is_double;
+  Floats (*multiply)(Floats a, Floats b); // NULL unless it reduces the products of two arrays.
 } Reducer;
+
+// What a row is read from. There are factors only for a reduction of products.
+typedef struct Row {
+  const float *values;
+  const float *factors;
+} Row;
+
+typedef struct Rows {
+  Row first;
+  size_t value_stride;
+  size_t factor_stride;
+  size_t length;
+} Rows;
 
 enum {
   // Two pipes with a latency of two to four cycles, and still cheap to merge on short rows.
   ACCUMULATORS = 4,
   // A long row is summed in blocks of this many floats, so that no sum has many terms.
   ROW_BLOCK = 32 * ACCUMULATORS * FLOAT_LANES,
+  // Rows of up to this many floats spend much of their time on folding lanes, so a group of them
+  // does that together.
+  SHORT_ROW = 8 * FLOAT_LANES,
+  ROW_GROUP = DOUBLE_LANES,
   // The rows that a pass over the columns takes in at once.
   COLUMN_DEPTH = 8,
 };
 
-#define FOUR_LANES(first, distance)                                                                \
-  (first) ^ (distance), ((first) + 1) ^ (distance), ((first) + 2) ^ (distance),                    \
-      ((first) + 3) ^ (distance)
+// The list of `f(lane, distance)` for all lanes.
+#define FOUR_LANES(f, first, d)                                                                    \
+  f((first), d), f((first) + 1, d), f((first) + 2, d), f((first) + 3, d)
 #if SIMD_BYTES == 64
-#define LANES(d) FOUR_LANES(0, d), FOUR_LANES(4, d), FOUR_LANES(8, d), FOUR_LANES(12, d)
+#define LANES(f, d)                                                                                \
+  FOUR_LANES(f, 0, d), FOUR_LANES(f, 4, d), FOUR_LANES(f, 8, d), FOUR_LANES(f, 12, d)
 #elif SIMD_BYTES == 32
-#define LANES(d) FOUR_LANES(0, d), FOUR_LANES(4, d)
+#define LANES(f, d) FOUR_LANES(f, 0, d), FOUR_LANES(f, 4, d)
 #else
-#define LANES(d) FOUR_LANES(0, d)
+#define LANES(f, d) FOUR_LANES(f, 0, d)
 #endif
+#define PARTNER(lane, distance) ((lane) ^ (distance))
 #define SWAP_LANES(vector, distance)                                                               \
-  __builtin_shufflevector(vector, vector, LANES((distance) % FLOAT_LANES))
+  __builtin_shufflevector(vector, vector, LANES(PARTNER, (distance) % FLOAT_LANES))
+
+// Takes two vectors one step of `fold_lanes` further, into alternating runs of one vector's lanes.
+#define LOWER(lane, distance) ((lane) & (distance) ? FLOAT_LANES + (lane) - (distance) : (lane))
+#define UPPER(lane, distance) (LOWER(lane, distance) + (distance))
+#define FOLD_TWO(reducer, a, b, distance)                                                          \
+  (reducer).combine(__builtin_shufflevector(a, b, LANES(LOWER, (distance) % FLOAT_LANES)),         \
+                    __builtin_shufflevector(a, b, LANES(UPPER, (distance) % FLOAT_LANES)))
 
 // Leaves the reduction of all elements in the first.
 static ALWAYS_INLINE Floats fold_lanes(Reducer reducer, Floats vector) {
@@ -47,45 +74,113 @@ static ALWAYS_INLINE Floats fold_lanes(Reducer reducer, Floats vector) {
   return reducer.is_double ? vector : reducer.combine(vector, SWAP_LANES(vector, 1));
 }
 
-// `count` is a positive multiple of the floats in all accumulators.
-static ALWAYS_INLINE Floats reduce_block(Reducer reducer, const float *input, size_t count) {
+// Stores what `fold_lanes` would give for each of a group of vectors.
+static ALWAYS_INLINE void fold_group(Reducer reducer, float *output, Floats *totals) {
+  UNROLLED
+  for (size_t row = 0; ROW_GROUP > 4 && row < 4; row++) {
+    totals[row] = FOLD_TWO(reducer, totals[row], totals[(row + 4) % ROW_GROUP], 8);
+  }
+  UNROLLED
+  for (size_t row = 0; ROW_GROUP > 2 && row < 2; row++) {
+    totals[row] = FOLD_TWO(reducer, totals[row], totals[(row + 2) % ROW_GROUP], 4);
+  }
+  Floats pairs = FOLD_TWO(reducer, totals[0], totals[1], 2);
+  if (reducer.is_double) {
+    floats_store(output, pairs);
+    return;
+  }
+  typedef int32_t HalfVector __attribute__((vector_size(SIMD_BYTES / 2)));
+  HalfVector firsts =
+      __builtin_convertvector((Int64s)reducer.combine(pairs, SWAP_LANES(pairs, 1)), HalfVector);
+  memcpy(output, &firsts, sizeof firsts);
+}
+
+static ALWAYS_INLINE Row row_at(const Rows *rows, size_t index) {
+  return (Row){rows->first.values + index * rows->value_stride,
+               rows->first.factors + index * rows->factor_stride};
+}
+
+// Lanes from `count` on hold the identity.
+static ALWAYS_INLINE Floats load_terms(Reducer reducer, Row row, size_t start, size_t count) {
+  Floats terms = floats_load_some(row.values + start, count);
+  if (reducer.multiply) {
+    return reducer.multiply(terms, floats_load_some(row.factors + start, count));
+  }
+  return count == FLOAT_LANES
+             ? terms
+             : floats_select((Int32s){LANES(PARTNER, 0)} < (int32_t)count, terms, reducer.identity);
+}
+
+// Reduces `count` rows from `first` to a vector each, leaving out their first `skipped` floats.
+static ALWAYS_INLINE void reduce_ends(Reducer reducer, const Rows *rows, size_t first, size_t count,
+                                      size_t skipped, Floats *totals) {
+  const size_t left = rows->length % FLOAT_LANES;
+  const size_t whole = rows->length - left;
+  UNROLLED
+  for (size_t row = 0; row < count; row++) {
+    totals[row] = reducer.identity;
+  }
+  for (size_t done = skipped; done < whole; done += FLOAT_LANES) {
+    UNROLLED
+    for (size_t row = 0; row < count; row++) {
+      Floats terms = load_terms(reducer, row_at(rows, first + row), done, FLOAT_LANES);
+      totals[row] = reducer.combine(totals[row], terms);
+    }
+  }
+  if (left) {
+    UNROLLED
+    for (size_t row = 0; row < count; row++) {
+      Floats terms = load_terms(reducer, row_at(rows, first + row), whole, left);
+      totals[row] = reducer.combine(totals[row], terms);
+    }
+  }
+}
+
+// `end - start` is a positive multiple of the floats in all accumulators.
+static ALWAYS_INLINE Floats reduce_block(Reducer reducer, Row row, size_t start, size_t end) {
   const size_t step = (size_t)ACCUMULATORS * FLOAT_LANES;
   Floats parts[ACCUMULATORS];
   UNROLLED
   for (size_t part = 0; part < ACCUMULATORS; part++) {
-    parts[part] = floats_load(input + part * FLOAT_LANES);
+    parts[part] = load_terms(reducer, row, start + part * FLOAT_LANES, FLOAT_LANES);
   }
-  for (size_t done = step; done < count; done += step) {
+  for (size_t done = start + step; done < end; done += step) {
     UNROLLED
     for (size_t part = 0; part < ACCUMULATORS; part++) {
-      parts[part] = reducer.combine(parts[part], floats_load(input + done + part * FLOAT_LANES));
+      Floats terms = load_terms(reducer, row, done + part * FLOAT_LANES, FLOAT_LANES);
+      parts[part] = reducer.combine(parts[part], terms);
     }
   }
   return reducer.combine(reducer.combine(parts[0], parts[1]), reducer.combine(parts[2], parts[3]));
 }
 
-static ALWAYS_INLINE void reduce_rows(Reducer reducer, float *output, const float *input,
-                                      size_t rows, size_t length, size_t row_stride) {
+static ALWAYS_INLINE void reduce_each_row(Reducer reducer, float *output, const Rows *rows,
+                                          size_t count) {
   const size_t width = reducer.is_double ? 2 : 1;
-  const size_t in_blocks = length - length % ((size_t)ACCUMULATORS * FLOAT_LANES);
-  const size_t left = length % FLOAT_LANES;
-  const Int32s is_left = (Int32s){LANES(0)} < (int32_t)left;
-  for (size_t row = 0; row < rows; row++) {
-    const float *values = input + row * row_stride;
-    Floats total = reducer.identity;
-    if (left) {
-      total = floats_select(is_left, floats_load_first(values + length - left, left), total);
-    }
-    for (size_t done = in_blocks; done < length - left; done += FLOAT_LANES) {
-      total = reducer.combine(total, floats_load(values + done));
-    }
+  const size_t step = (size_t)ACCUMULATORS * FLOAT_LANES;
+  const size_t in_blocks = rows->length <= SHORT_ROW ? 0 : rows->length - rows->length % step;
+  size_t row = 0;
+  for (; in_blocks == 0 && row + ROW_GROUP <= count; row += ROW_GROUP) {
+    Floats totals[ROW_GROUP];
+    reduce_ends(reducer, rows, row, ROW_GROUP, 0, totals);
+    fold_group(reducer, output + row * width, totals);
+  }
+  for (; row < count; row++) {
+    Floats total;
+    reduce_ends(reducer, rows, row, 1, in_blocks, &total);
     for (size_t done = 0; done < in_blocks; done += ROW_BLOCK) {
-      Floats block = reduce_block(reducer, values + done, MIN(ROW_BLOCK, in_blocks - done));
+      Floats block =
+          reduce_block(reducer, row_at(rows, row), done, MIN(done + ROW_BLOCK, in_blocks));
       total = reducer.combine(total, block);
     }
     total = fold_lanes(reducer, total);
     memcpy(output + row * width, &total, width * sizeof(float));
   }
+}
+
+static ALWAYS_INLINE void reduce_rows(Reducer reducer, float *output, const float *input,
+                                      size_t rows, size_t length, size_t row_stride) {
+  reduce_each_row(reducer, output, &(Rows){{input, input}, row_stride, 0, length}, rows);
 }
 
 // Takes `depth` rows into `count` columns of the output.
@@ -160,7 +255,7 @@ static ALWAYS_INLINE Floats max_of_Doubles(Doubles a, Doubles b) {
   static void form##_##name(void *output, const void *input, size_t rows, size_t length,           \
                             size_t row_stride) {                                                   \
     const size_t width = sizeof((Vector){0}[0]) / sizeof(float);                                   \
-    Reducer reducer = {combine_##name, (Floats)((Vector){0} + (start)), width == 2};               \
+    Reducer reducer = {combine_##name, (Floats)((Vector){0} + (start)), width == 2, NULL};         \
     reduce_##form(reducer, output, input, rows, width *length, width *row_stride);                 \
   }
 
@@ -170,8 +265,18 @@ static ALWAYS_INLINE Floats max_of_Doubles(Doubles a, Doubles b) {
   DEFINE_VECTOR_KERNELS(min_##NAME, Vector, INFINITY, min_of_##Vector(a, b))                       \
   DEFINE_VECTOR_KERNELS(max_##NAME, Vector, -INFINITY, max_of_##Vector(a, b))
 
+#define DEFINE_DOT_KERNEL(NAME, width)                                                             \
+  static void dot_##NAME(void *output, const void *x, const void *y, size_t rows, size_t length,   \
+                         size_t x_stride, size_t y_stride) {                                       \
+    Reducer reducer = {combine_add_##NAME, {0}, (width) == 2, combine_multiply_##NAME};            \
+    Rows all = {{x, y}, x_stride * (width), y_stride * (width), length * (width)};                 \
+    reduce_each_row(reducer, output, &all, rows);                                                  \
+  }
+
 DEFINE_FLOAT_KERNELS(FLOAT32, Floats)
 DEFINE_FLOAT_KERNELS(FLOAT64, Doubles)
+DEFINE_DOT_KERNEL(FLOAT32, 1)
+DEFINE_DOT_KERNEL(FLOAT64, 2)
 
 #define DEFINE_PLAIN_KERNELS(name, Number, start, combine)                                         \
   static void rows_##name(void *output, const void *input, size_t rows, size_t length,             \
@@ -219,18 +324,21 @@ DEFINE_PLAIN_KERNELS(min_BOOL, uint8_t, true, min_UINT8)
 #define ARITHMETIC(NAME) [REDUCE_SUM] = PAIR(add_##NAME), [REDUCE_PRODUCT] = PAIR(multiply_##NAME)
 #define EXTREMES(NAME) [REDUCE_MIN] = PAIR(min_##NAME), [REDUCE_MAX] = PAIR(max_##NAME)
 
-const ReduceKernels SIMD_NAME(reduce_kernels) = {{
-    [DTYPE_FLOAT32] = {ARITHMETIC(FLOAT32), EXTREMES(FLOAT32)},
-    [DTYPE_FLOAT64] = {ARITHMETIC(FLOAT64), EXTREMES(FLOAT64)},
-    [DTYPE_INT8] = {ARITHMETIC(UINT8), EXTREMES(INT8)},
-    [DTYPE_INT16] = {ARITHMETIC(UINT16), EXTREMES(INT16)},
-    [DTYPE_INT32] = {ARITHMETIC(UINT32), EXTREMES(INT32)},
-    [DTYPE_INT64] = {ARITHMETIC(UINT64), EXTREMES(INT64)},
-    [DTYPE_UINT8] = {ARITHMETIC(UINT8), EXTREMES(UINT8)},
-    [DTYPE_UINT16] = {ARITHMETIC(UINT16), EXTREMES(UINT16)},
-    [DTYPE_UINT32] = {ARITHMETIC(UINT32), EXTREMES(UINT32)},
-    [DTYPE_UINT64] = {ARITHMETIC(UINT64), EXTREMES(UINT64)},
-    [DTYPE_COMPLEX64] = {ARITHMETIC(COMPLEX64)},
-    [DTYPE_COMPLEX128] = {ARITHMETIC(COMPLEX128)},
-    [DTYPE_BOOL] = {[REDUCE_MIN] = PAIR(min_BOOL), [REDUCE_MAX] = PAIR(max_UINT8)},
-}};
+const ReduceKernels SIMD_NAME(reduce_kernels) = {
+    .dot_float32 = dot_FLOAT32,
+    .dot_float64 = dot_FLOAT64,
+    .kernels = {
+        [DTYPE_FLOAT32] = {ARITHMETIC(FLOAT32), EXTREMES(FLOAT32)},
+        [DTYPE_FLOAT64] = {ARITHMETIC(FLOAT64), EXTREMES(FLOAT64)},
+        [DTYPE_INT8] = {ARITHMETIC(UINT8), EXTREMES(INT8)},
+        [DTYPE_INT16] = {ARITHMETIC(UINT16), EXTREMES(INT16)},
+        [DTYPE_INT32] = {ARITHMETIC(UINT32), EXTREMES(INT32)},
+        [DTYPE_INT64] = {ARITHMETIC(UINT64), EXTREMES(INT64)},
+        [DTYPE_UINT8] = {ARITHMETIC(UINT8), EXTREMES(UINT8)},
+        [DTYPE_UINT16] = {ARITHMETIC(UINT16), EXTREMES(UINT16)},
+        [DTYPE_UINT32] = {ARITHMETIC(UINT32), EXTREMES(UINT32)},
+        [DTYPE_UINT64] = {ARITHMETIC(UINT64), EXTREMES(UINT64)},
+        [DTYPE_COMPLEX64] = {ARITHMETIC(COMPLEX64)},
+        [DTYPE_COMPLEX128] = {ARITHMETIC(COMPLEX128)},
+        [DTYPE_BOOL] = {[REDUCE_MIN] = PAIR(min_BOOL), [REDUCE_MAX] = PAIR(max_UINT8)},
+    }};

@@ -11,6 +11,8 @@ typedef struct ReduceKernelPair {
 
 typedef struct ReduceKernels {
   ReduceKernelPair kernels[DTYPE_COUNT][REDUCTION_COUNT];
+  DotRows *dot_float32;
+  DotRows *dot_float64;
 } ReduceKernels;
 
 SIMD_DECLARE(ReduceKernels, reduce_kernels);

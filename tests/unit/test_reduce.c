@@ -73,7 +73,7 @@ static void check_problem(const ReduceProblem *problem, ThreadPool *threads) {
 }
 
 static void test_random_problems(void **state) {
-  static const size_t limits[][3] = {{9, 20, 1},  {4, 300, 1},  {2, 30000, 1},
+  static const size_t limits[][3] = {{9, 20, 1},  {40, 140, 1}, {4, 300, 1},  {2, 30000, 1},
                                      {3, 40, 40}, {2, 600, 70}, {1, 20, 2500}};
   srand48(1);
   for (size_t round = 0; round < 900; round++) {
