@@ -23,6 +23,10 @@ static void loop_by_rows(const TilePlace *places, const TileStep *step, char *co
   }
 }
 
+static size_t row_distance(const TilePlace *place) {
+  return place->row_stride / place->element_size;
+}
+
 static KernelFault run_rare_step(const TilePlace *places, const TileStep *step,
                                  char *const *pointers, size_t rows, size_t columns) {
   static const uint32_t no_offset = 0;
@@ -31,6 +35,14 @@ static KernelFault run_rare_step(const TilePlace *places, const TileStep *step,
   const TilePlace *source = &places[step->operands[0]];
   size_t count = step->is_per_row ? rows : rows * columns;
   switch (step->kind) {
+  case STEP_ROW_LOOP: {
+    RowOperand operands[KERNEL_MAX_OPERANDS];
+    for (int i = 0; i < KERNEL_MAX_OPERANDS; i++) {
+      operands[i] = (RowOperand){pointers[step->operands[i]], places[step->operands[i]].row_stride};
+    }
+    step->row_loop(result, operands, rows, columns);
+    break;
+  }
   case STEP_LOOP_BY_ROWS:
     loop_by_rows(places, step, pointers, rows, columns);
     break;
@@ -41,7 +53,11 @@ static KernelFault run_rare_step(const TilePlace *places, const TileStep *step,
     step->expansion(result, operand, &no_offset, 1, MAX(count, rows), source->element_size);
     break;
   case STEP_REDUCE:
-    step->reduce(result, operand, rows, columns, columns);
+    step->reduce(result, operand, rows, columns, row_distance(source));
+    break;
+  case STEP_DOT:
+    step->dot(result, operand, pointers[step->operands[1]], rows, columns, row_distance(source),
+              row_distance(&places[step->operands[1]]));
     break;
   default:
     if (count > 0 && step->fault && memchr(pointers[step->operands[1]], 0, count)) {
@@ -176,6 +192,10 @@ static NEVER_INLINE Status run_stages(KernelCall *call) {
   for (int i = 0; i < call->output_count; i++) {
     run.bases[BASE_FIRST_INPUT + call->input_count + i] = call->outputs[i].data;
   }
+  for (const TileGather *gather = plan->gathers; gather; gather = gather->next) {
+    strided_copy_run(&gather->copy, call->host->threads,
+                     run.bases[BASE_BETWEEN_STAGES] + gather->offset, run.bases[gather->base]);
+  }
   for (run.stage = plan->stages; run.stage < plan->stages + plan->stage_count; run.stage++) {
     KernelFault fault = run_stage(&run, call->host->threads);
     if (UNLIKELY(fault)) {
@@ -229,13 +249,19 @@ static TileShortcut find_shortcut(const TilePlan *plan, int input_count) {
 
 Status tile_kernel_prepare(KernelCall *call, const KernelProgram *program,
                            const Shape *const *input_shapes) {
+  return tile_kernel_prepare_views(call, program, input_shapes, NULL);
+}
+
+Status tile_kernel_prepare_views(KernelCall *call, const KernelProgram *program,
+                                 const Shape *const *input_shapes, const View *const *input_views) {
   const Shape *output_shapes[KERNEL_MAX_OUTPUTS];
   for (int i = 0; i < call->output_count; i++) {
     output_shapes[i] = &call->outputs[i].shape;
   }
   TilePlan *plan = kernel_new_state(call, TilePlan);
   TRY(arena_status(call->arena));
-  TRY(tile_plan_make(call->arena, program, input_shapes, output_shapes, plan));
+  TRY(tile_plan_make(call->arena, program,
+                     &(TileOperands){input_shapes, input_views, output_shapes}, plan));
   plan->shortcut = find_shortcut(plan, call->input_count);
   size_t workers = 1;
   for (int i = 0; i < plan->stage_count; i++) {
@@ -321,7 +347,7 @@ Status tile_finish_prepare(Arena *arena, const KernelProgram *program, Epilogue 
   const Shape *shape = &SHAPE(TILE_FINISH_ELEMENTS);
   TilePlan *plan = arena_new(arena, TilePlan);
   TRY(arena_status(arena));
-  TRY(tile_plan_make(arena, program, &shape, &shape, plan));
+  TRY(tile_plan_make(arena, program, &(TileOperands){&shape, NULL, &shape}, plan));
   if (plan->stage_count == 1 && plan->slot_bytes <= TILE_FINISH_SLOT_BYTES && !plan->can_fail &&
       plan->overwritable_inputs) {
     epilogue->finish = finish_block;

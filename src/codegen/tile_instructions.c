@@ -51,9 +51,26 @@ static bool has_loop(PrimitivePair pair, const KernelNode *inner) {
          vector_math_find_scaled((MathFunction)inner->detail, inner->dtype);
 }
 
+// Whether the node sums a product of two operands that both vary along the rows.
+static bool is_dot(const Schedule *schedule, const ScheduledNode *outer) {
+  if (outer->node.primitive != PRIMITIVE_REDUCE || outer->node.detail != REDUCE_SUM ||
+      !dtype_in(outer->node.dtype, DTYPES_FLOAT)) {
+    return false;
+  }
+  const ScheduledNode *inner = &schedule->nodes[outer->node.operands[0]];
+  return inner->node.primitive == PRIMITIVE_MULTIPLY && inner->use_count == 1 &&
+         inner->stage == outer->stage &&
+         dim_from_end(&schedule->shapes[inner->node.operands[0]], 0) > 1 &&
+         dim_from_end(&schedule->shapes[inner->node.operands[1]], 0) > 1;
+}
+
 static Instruction select_one(const Schedule *schedule, NodeId id) {
   const ScheduledNode *outer = &schedule->nodes[id];
   const NodeId *operands = outer->node.operands;
+  if (is_dot(schedule, outer)) {
+    const NodeId *factors = schedule->nodes[operands[0]].node.operands;
+    return (Instruction){PAIR_DOT, id, 2, {factors[0], factors[1]}, operands[0]};
+  }
   for (size_t i = 0; dtype_in(outer->node.dtype, DTYPES_FLOAT) && i < COUNT_OF(pairs); i++) {
     if (pairs[i].outer != outer->node.primitive) {
       continue;

@@ -25,6 +25,20 @@ static uint32_t changing_axes(uint32_t stage_axes, const Shape *shape) {
   return changes;
 }
 
+// The axes of a view that do not go on where the later ones end.
+static uint32_t skipping_axes(const View *view) {
+  uint32_t axes = 0;
+  int64_t covered = 1;
+  for (int back = 0; view && back < view->rank; back++) {
+    int axis = view->rank - 1 - back;
+    if (view->dims[axis] != 1) {
+      axes |= (uint32_t)(view->strides[axis] != covered) << back;
+      covered = view->strides[axis] * view->dims[axis];
+    }
+  }
+  return axes;
+}
+
 static void collapse_axes(const Schedule *schedule, int stage, TileLayout *layout) {
   const Shape *shape = schedule->stages[stage].shape;
   bool has_reduction = schedule->stages[stage].has_reduction;
@@ -34,7 +48,8 @@ static void collapse_axes(const Schedule *schedule, int stage, TileLayout *layou
   for (NodeId id = 0; id < schedule->node_count; id++) {
     const KernelNode *node = &schedule->nodes[id].node;
     for (int i = 0; schedule->nodes[id].stage == stage && i < node->operand_count; i++) {
-      starts |= changing_axes(axes, &schedule->shapes[node->operands[i]]);
+      starts |= changing_axes(axes, &schedule->shapes[node->operands[i]]) |
+                skipping_axes(schedule->nodes[node->operands[i]].view);
     }
   }
   layout->rank = MAX(__builtin_popcount(starts), 2);
@@ -120,31 +135,44 @@ static const uint32_t *list_row_offsets(Arena *arena, const TileLayout *layout, 
   return offsets;
 }
 
+static void place_rows(Arena *arena, const TileLayout *layout, size_t rows, const size_t *strides,
+                       TilePlace *place) {
+  const uint32_t *offsets = place->row_offsets = list_row_offsets(arena, layout, rows, strides);
+  place->row_stride = offsets && rows > 1 ? offsets[1] : 0;
+  for (size_t row = 2; offsets && row < rows; row++) {
+    place->has_uneven_rows |= offsets[row] != row * place->row_stride;
+  }
+}
+
 Access tile_layout_locate(Arena *arena, const TileLayout *layout, const Tiling *tiling,
-                          const Shape *shape, TilePlace *place) {
+                          const Shape *shape, const View *view, TilePlace *place) {
   size_t strides[TILE_MAX_AXES] = {0};
   size_t stride = place->element_size;
   bool moves = false;
   bool varies_in_tile = false;
-  bool is_broadcast_in_tile = false;
+  bool is_contiguous = true;
   for (int axis = layout->rank - 1; axis >= 0; axis--) {
     bool is_present = dim_from_end(shape, layout->backs[axis]) != 1;
-    strides[axis] = is_present ? stride : 0;
-    stride *= is_present ? layout->dims[axis] : 1;
+    if (is_present) {
+      strides[axis] =
+          view ? (size_t)view->strides[view->rank - 1 - layout->backs[axis]] * place->element_size
+               : stride;
+    }
     moves |= is_present && axis <= layout->split && tiling->grid[axis] > 1;
     if (axis >= layout->split && tile_extent(layout, axis) != 1) {
       varies_in_tile |= is_present;
-      is_broadcast_in_tile |= !is_present;
+      is_contiguous &= is_present && strides[axis] == stride;
     }
+    stride *= is_present ? layout->dims[axis] : 1;
   }
   Access access = ACCESS_CONTIGUOUS;
-  if (!is_broadcast_in_tile) {
+  if (is_contiguous) {
     place->row_stride = tiling->columns * place->element_size;
   } else if (!varies_in_tile) {
     access = ACCESS_SCALAR;
   } else {
     access = strides[layout->rank - 1] ? ACCESS_ROW_VECTOR : ACCESS_ROW_SCALAR;
-    place->row_offsets = list_row_offsets(arena, layout, tiling->rows, strides);
+    place_rows(arena, layout, tiling->rows, strides, place);
   }
   if (moves) {
     strides[layout->split] *= layout->chunk;

@@ -26,6 +26,7 @@ void tile_layout_make(const Schedule *schedule, int stage, size_t capacity, Tile
                       Tiling *tiling);
 
 // Completes the place of a whole array of this shape, given its base, offset and element size.
+// `view` is NULL if the array is dense.
 // Running out of memory shows in the arena.
 Access tile_layout_locate(Arena *arena, const TileLayout *layout, const Tiling *tiling,
-                          const Shape *shape, TilePlace *place);
+                          const Shape *shape, const View *view, TilePlace *place);

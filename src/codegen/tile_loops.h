@@ -18,6 +18,7 @@ typedef enum PrimitivePair {
   PAIR_CLAMP,                          // min(max(x, y), z)
   PAIR_SQUARED_DIFFERENCE,             // (x - y) * (x - y)
   PAIR_SCALED_FUNCTION,                // f(x) * y
+  PAIR_DOT,                            // The sum of each row of x * y
   LOOP_OPERATION_COUNT,
 } PrimitivePair;
 

@@ -76,7 +76,7 @@ static Location *locate(StagePlanner *planner, NodeId id) {
     *place = (TilePlace){
         .base = node->base, .offset = node->offset, .element_size = place->element_size};
     location->access = tile_layout_locate(planner->arena, &planner->layout, &planner->stage->tiling,
-                                          &planner->schedule->shapes[id], place);
+                                          &planner->schedule->shapes[id], node->view, place);
     if (node->base == BASE_SLOTS) {
       place->grid_strides = NULL;
     }
@@ -115,18 +115,21 @@ static int expand(StagePlanner *planner, NodeId id) {
   return location->expansion;
 }
 
+static bool is_cheap_to_expand(const StagePlanner *planner, NodeId id) {
+  return planner->locations[id].expansion != NO_PLACE ||
+         (is_same_in_all_tiles(planner, id) &&
+          planner->stage->tiling.tile_count >= TILES_THAT_REPAY_SETUP);
+}
+
 // How an instruction can best read an operand. ACCESS_CONTIGUOUS may call for an expansion.
 static Access preferred_access(StagePlanner *planner, const TileStep *step, NodeId id) {
-  const Tiling *tiling = &planner->stage->tiling;
   Access access = locate(planner, id)->access;
   if (access == ACCESS_CONTIGUOUS || access == ACCESS_SCALAR) {
     return access;
   }
-  bool is_cheap_to_expand =
-      planner->locations[id].expansion != NO_PLACE ||
-      (is_same_in_all_tiles(planner, id) && tiling->tile_count >= TILES_THAT_REPAY_SETUP);
-  bool goes_by_rows = step->kind == STEP_LOOP && !step->is_per_row && !is_cheap_to_expand &&
-                      tiling->columns >= SHORTEST_ROW_WORTH_A_CALL;
+  bool goes_by_rows = step->kind == STEP_LOOP && !step->is_per_row &&
+                      !is_cheap_to_expand(planner, id) &&
+                      planner->stage->tiling.columns >= SHORTEST_ROW_WORTH_A_CALL;
   return goes_by_rows ? access : ACCESS_CONTIGUOUS;
 }
 
@@ -160,7 +163,10 @@ static TileStep start_step(const StagePlanner *planner, const Instruction *instr
   const ScheduledNode *result = &planner->schedule->nodes[instruction->result];
   const KernelNode *node = &result->node;
   TileStep step = {.kind = STEP_LOOP, .is_per_row = result->is_per_row};
-  if (node->primitive == PRIMITIVE_REDUCE) {
+  if (instruction->operation == PAIR_DOT) {
+    step.kind = STEP_DOT;
+    step.dot = dot_rows_find(node->dtype);
+  } else if (node->primitive == PRIMITIVE_REDUCE) {
     step.kind = STEP_REDUCE;
     step.reduce = reduce_rows_find((Reduction)node->detail, node->dtype);
   } else if (node->primitive == PRIMITIVE_REQUIRE ||
@@ -174,36 +180,80 @@ static TileStep start_step(const StagePlanner *planner, const Instruction *instr
 
 // The operands of a step that works per row are scalars or have one element for each row.
 static bool needs_expansion(const StagePlanner *planner, const TileStep *step, NodeId id) {
-  Access access = planner->locations[id].access;
-  if (step->is_per_row) {
-    return access == ACCESS_SCALAR && planner->stage->tiling.rows > 1;
+  const Location *location = &planner->locations[id];
+  if (step->kind == STEP_REDUCE || step->kind == STEP_DOT) {
+    return is_scalar_access(location->access) || planner->places[location->place].has_uneven_rows;
   }
-  return access != ACCESS_CONTIGUOUS;
+  if (step->is_per_row) {
+    return location->access == ACCESS_SCALAR && planner->stage->tiling.rows > 1;
+  }
+  return location->access != ACCESS_CONTIGUOUS;
+}
+
+// Makes the step a row loop, if there is one and it spares an expansion in each tile.
+static bool choose_row_loop(StagePlanner *planner, const Instruction *instruction, TileStep *step) {
+  bool is_wanted = false;
+  bool is_possible = step->kind == STEP_LOOP && !step->is_per_row;
+  int scalars = 0;
+  for (int i = 0; i < instruction->operand_count; i++) {
+    NodeId id = instruction->operands[i];
+    const Location *location = locate(planner, id);
+    const TilePlace *place = &planner->places[location->place];
+    is_wanted |= place->row_offsets && !is_cheap_to_expand(planner, id);
+    is_possible &= !place->has_uneven_rows;
+    scalars |= is_scalar_access(location->access) << i;
+  }
+  DType dtype = planner->schedule->nodes[instruction->result].node.dtype;
+  RowLoop *loop = is_wanted && is_possible
+                      ? SIMD_SELECT(row_loops)->find(instruction->operation, dtype, scalars,
+                                                     planner->stage->tiling.columns)
+                      : NULL;
+  if (!loop) {
+    return false;
+  }
+  step->kind = STEP_ROW_LOOP;
+  step->row_loop = loop;
+  for (int i = 0; i < KERNEL_MAX_OPERANDS; i++) {
+    NodeId id = instruction->operands[i < instruction->operand_count ? i : 0];
+    step->operands[i] = (uint16_t)planner->locations[id].place;
+  }
+  return true;
+}
+
+// Completes any other step, after those that write its operands out.
+static Status choose_operands(StagePlanner *planner, const Instruction *instruction,
+                              TileStep *step) {
+  Access accesses[KERNEL_MAX_OPERANDS] = {ACCESS_CONTIGUOUS};
+  for (int i = 0; i < instruction->operand_count; i++) {
+    accesses[i] = preferred_access(planner, step, instruction->operands[i]);
+  }
+  choose_loop(planner, instruction, accesses, step);
+  if (step->kind != STEP_COPY && !step->loop) {
+    return status_new(STATUS_INTERNAL, "a generated kernel needs a loop that %s lacks",
+                      dtype_name(planner->schedule->nodes[instruction->result].node.dtype));
+  }
+  for (int i = 0; i < KERNEL_MAX_OPERANDS; i++) {
+    int operand = i < instruction->operand_count ? i : 0;
+    NodeId id = instruction->operands[operand];
+    bool expands = accesses[operand] == ACCESS_CONTIGUOUS && needs_expansion(planner, step, id);
+    step->operands[i] = (uint16_t)(expands ? expand(planner, id) : planner->locations[id].place);
+    if (accesses[operand] == ACCESS_ROW_SCALAR || accesses[operand] == ACCESS_ROW_VECTOR) {
+      step->kind = STEP_LOOP_BY_ROWS;
+    }
+  }
+  return OK;
 }
 
 static Status add_step(StagePlanner *planner, const Instruction *instruction) {
   const Schedule *schedule = planner->schedule;
   TileStep step = start_step(planner, instruction);
-  Access accesses[KERNEL_MAX_OPERANDS] = {ACCESS_CONTIGUOUS};
-  for (int i = 0; i < instruction->operand_count; i++) {
-    accesses[i] = preferred_access(planner, &step, instruction->operands[i]);
+  if (!choose_row_loop(planner, instruction, &step)) {
+    TRY(choose_operands(planner, instruction, &step));
   }
-  choose_loop(planner, instruction, accesses, &step);
-  if (step.kind != STEP_COPY && !step.loop) {
-    return status_new(STATUS_INTERNAL, "a generated kernel needs a loop that %s lacks",
-                      dtype_name(schedule->nodes[instruction->result].node.dtype));
-  }
-  for (int i = 0; i < KERNEL_MAX_OPERANDS; i++) {
-    int operand = i < instruction->operand_count ? i : 0;
-    NodeId id = instruction->operands[operand];
-    bool expands = accesses[operand] == ACCESS_CONTIGUOUS && needs_expansion(planner, &step, id);
-    step.operands[i] = (uint16_t)(expands ? expand(planner, id) : planner->locations[id].place);
-    if (accesses[operand] == ACCESS_ROW_SCALAR || accesses[operand] == ACCESS_ROW_VECTOR) {
-      step.kind = STEP_LOOP_BY_ROWS;
-    }
-    if (planner->has_written_first_output &&
-        schedule->nodes[id].node.primitive == PRIMITIVE_INPUT) {
-      planner->plan->overwritable_inputs &= ~((uint64_t)1 << schedule->nodes[id].node.detail);
+  for (int i = 0; planner->has_written_first_output && i < instruction->operand_count; i++) {
+    const KernelNode *operand = &schedule->nodes[instruction->operands[i]].node;
+    if (operand->primitive == PRIMITIVE_INPUT) {
+      planner->plan->overwritable_inputs &= ~((uint64_t)1 << operand->detail);
     }
   }
   step.result = (uint16_t)locate(planner, instruction->result)->place;
@@ -243,7 +293,8 @@ static Status list_streams(StagePlanner *planner) {
   size_t total_bytes = 0;
   for (int i = 0; i < stage->place_count; i++) {
     size_t tile_bytes = stage->tiling.rows * stage->places[i].row_stride;
-    if (stage->places[i].grid_strides && tile_bytes > 0 && tile_bytes <= LONE_LOOP_TILE_BYTES) {
+    if (stage->places[i].grid_strides && !stage->places[i].row_offsets && tile_bytes > 0 &&
+        tile_bytes <= LONE_LOOP_TILE_BYTES) {
       size_t share = DIVIDE_UP(tile_bytes, (size_t)planner->step_count);
       streams[count++] = (TileStream){i, tile_bytes, ROUND_UP(share, MEMORY_ALIGNMENT)};
       total_bytes += tile_bytes * stage->tiling.tile_count;
@@ -266,8 +317,8 @@ static StageCost estimate_cost(const Schedule *schedule, const Instruction *inst
   StageCost cost = {.largest_element = sizeof(float)};
   for (const Instruction *instruction = instructions; instruction < instructions + count;
        instruction++) {
-    bool is_per_row = schedule->nodes[instruction->result].is_per_row &&
-                      instruction->operation != PRIMITIVE_REDUCE;
+    const ScheduledNode *result = &schedule->nodes[instruction->result];
+    bool is_per_row = result->is_per_row && result->node.primitive != PRIMITIVE_REDUCE;
     cost.nanoseconds += is_per_row ? 0 : instruction_nanoseconds(schedule, instruction);
     for (int i = -1; i < instruction->operand_count; i++) {
       const ScheduledNode *node =
@@ -310,12 +361,12 @@ static Status plan_stage(StagePlanner *planner, int index) {
 
 // The inputs laid out like the first output. Those that are read after it is written drop out
 // later.
-static uint64_t inputs_like_first_output(const Schedule *schedule) {
+static uint64_t inputs_like_first_output(const Schedule *schedule, const View *const *views) {
   const KernelNode *output = &schedule->nodes[schedule->first_output].node;
   uint64_t inputs = 0;
   for (NodeId id = 0; output->primitive != PRIMITIVE_REDUCE && id < schedule->node_count; id++) {
     const KernelNode *node = &schedule->nodes[id].node;
-    if (node->primitive == PRIMITIVE_INPUT &&
+    if (node->primitive == PRIMITIVE_INPUT && !(views && views[node->detail]) &&
         dtype_size(node->dtype) == dtype_size(output->dtype) &&
         shapes_coincide(&schedule->shapes[id], &schedule->shapes[schedule->first_output])) {
       inputs |= (uint64_t)1 << node->detail;
@@ -335,7 +386,6 @@ static Status plan_stages(Arena *arena, Workspace *workspace, TilePlan *plan) {
   TRY(arena_status(arena));
   plan->stages = stages;
   plan->stage_count = schedule->stage_count;
-  plan->overwritable_inputs = inputs_like_first_output(schedule);
   StagePlanner *planner = &workspace->planner;
   planner->arena = arena;
   planner->schedule = schedule;
@@ -348,17 +398,18 @@ static Status plan_stages(Arena *arena, Workspace *workspace, TilePlan *plan) {
   return OK;
 }
 
-Status tile_plan_make(Arena *arena, const KernelProgram *program, const Shape *const *input_shapes,
-                      const Shape *const *output_shapes, TilePlan *plan) {
+Status tile_plan_make(Arena *arena, const KernelProgram *program, const TileOperands *operands,
+                      TilePlan *plan) {
   // It is too large for a small thread's stack. Only the part that the program needs is touched.
   Workspace *workspace = memory_allocate(sizeof *workspace);
   if (!workspace) {
     return status_out_of_memory();
   }
   *plan = (TilePlan){0};
-  Status status =
-      schedule_make(arena, program, input_shapes, output_shapes, &workspace->schedule, plan);
+  Status status = schedule_make(arena, program, operands, &workspace->schedule, plan);
   if (!failed(status)) {
+    plan->overwritable_inputs =
+        inputs_like_first_output(&workspace->schedule, operands->input_views);
     status = plan_stages(arena, workspace, plan);
   }
   memory_free(workspace);

@@ -4,8 +4,9 @@
 // into tiles of rows and columns, and takes each tile through a list of steps.
 #pragma once
 
-#include "codegen/tile_loops.h"
+#include "codegen/row_loops.h"
 #include "kernels/reduce.h"
+#include "kernels/view.h"
 
 enum {
   // A node has one place, and may have another for its expansion. Outputs can add copies.
@@ -33,17 +34,21 @@ typedef struct TilePlace {
   // The bytes from one tile to the next along each axis of the grid; NULL if all are zero.
   const size_t *grid_strides;
   size_t element_size;
-  // Where each row of a tile starts. NULL if they are `row_stride` bytes apart.
+  // Where each row of a tile starts. NULL if the tile is contiguous, or one number.
   const uint32_t *row_offsets;
+  // The bytes from each row to the next, unless that varies.
   size_t row_stride;
+  bool has_uneven_rows;
 } TilePlace;
 
 typedef enum StepKind {
   STEP_LOOP,         // One call for the whole tile.
-  STEP_LOOP_BY_ROWS, // One call for each row, since an operand is broadcast.
-  STEP_EXPAND,       // Writes a broadcast operand out in full.
+  STEP_ROW_LOOP,     // The same, with an operand that is broadcast or sliced.
+  STEP_LOOP_BY_ROWS, // One call for each row, where there is no such loop.
+  STEP_EXPAND,       // Writes such an operand out in full.
   STEP_FILL,         // The same for an operand that is one number throughout a tile.
   STEP_REDUCE,
+  STEP_DOT,
   STEP_COPY, // With a fault, after checking operand 1.
 } StepKind;
 
@@ -55,8 +60,10 @@ typedef struct TileStep {
   uint16_t operands[KERNEL_MAX_OPERANDS]; // Those that it lacks repeat the first.
   union {
     TileLoop *loop;
+    RowLoop *row_loop;
     TileExpansion *expansion;
     ReduceRows *reduce;
+    DotRows *dot;
   };
 } TileStep;
 
@@ -99,8 +106,17 @@ typedef struct TileShortcut {
   const void *constants[KERNEL_MAX_OPERANDS];
 } TileShortcut;
 
+// A view of an input that tiles cannot read where it lies, and which is copied before any stage.
+typedef struct TileGather {
+  int base;
+  size_t offset; // Of the copy, among the values that pass between stages.
+  StridedCopy copy;
+  const struct TileGather *next;
+} TileGather;
+
 typedef struct TilePlan {
   TileShortcut shortcut;
+  const TileGather *gathers;
   const TileStage *stages;
   int stage_count;
   const uint64_t *constants;
@@ -112,7 +128,13 @@ typedef struct TilePlan {
   double flops;
 } TilePlan;
 
-// `output_shapes` may be larger than the shapes of the program's output nodes, which then
-// broadcast.
-Status tile_plan_make(Arena *arena, const KernelProgram *program, const Shape *const *input_shapes,
-                      const Shape *const *output_shapes, TilePlan *plan);
+// What a program is planned for.
+typedef struct TileOperands {
+  const Shape *const *input_shapes;
+  const View *const *input_views; // As for `tile_kernel_prepare_views`, or NULL.
+  // These may be larger than the shapes of the program's output nodes, which then broadcast.
+  const Shape *const *output_shapes;
+} TileOperands;
+
+Status tile_plan_make(Arena *arena, const KernelProgram *program, const TileOperands *operands,
+                      TilePlan *plan);

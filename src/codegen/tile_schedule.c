@@ -6,8 +6,65 @@
 
 enum { ROWS_THAT_KEEP_THREADS_BUSY = 8 };
 
-static Status take_nodes(Arena *arena, const KernelProgram *program, Schedule *schedule,
-                         TilePlan *plan) {
+static void keep_between_stages(Schedule *schedule, NodeId id, TilePlan *plan) {
+  ScheduledNode *node = &schedule->nodes[id];
+  size_t count = (size_t)shape_element_count(&schedule->shapes[id]);
+  node->base = BASE_BETWEEN_STAGES;
+  node->offset = plan->between_stages_bytes;
+  plan->between_stages_bytes += ROUND_UP(count * dtype_size(node->node.dtype), MEMORY_ALIGNMENT);
+}
+
+static bool is_dense(const View *view) {
+  int64_t stride = 1;
+  for (int axis = view->rank - 1; axis >= 0; stride *= view->dims[axis--]) {
+    if (view->dims[axis] != 1 && view->strides[axis] != stride) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Rows must be contiguous, and lie forwards within the reach of a place's `row_offsets`.
+static bool has_readable_rows(const View *view, size_t element_size) {
+  int last = view->rank - 1;
+  int64_t span = 0;
+  for (int axis = 0; axis < last; axis++) {
+    if (view->strides[axis] < 0) {
+      return false;
+    }
+    span += (view->dims[axis] - 1) * view->strides[axis];
+  }
+  return view->strides[last] == 1 && view->dims[last] >= TILE_SHORTEST_VIEWED_ROW &&
+         (size_t)span <= UINT32_MAX / element_size;
+}
+
+static Status take_view(Arena *arena, const View *view, Schedule *schedule, NodeId id,
+                        TilePlan *plan) {
+  ScheduledNode *input = &schedule->nodes[id];
+  const Shape *shape = &schedule->shapes[id];
+  size_t element_size = dtype_size(input->node.dtype);
+  if (shape_element_count(shape) == 0) {
+    return OK;
+  }
+  if (is_dense(view) || (shape->rank == view->rank && has_readable_rows(view, element_size))) {
+    input->offset = (size_t)view->offset * element_size;
+    input->view = is_dense(view) ? NULL : view;
+    return OK;
+  }
+  TileGather *gather = arena_new(arena, TileGather);
+  TRY(arena_status(arena));
+  gather->base = input->base;
+  keep_between_stages(schedule, id, plan);
+  gather->offset = input->offset;
+  View target = view_dense(view->dims, view->rank);
+  view_plan_copy(element_size, &target, view, &gather->copy);
+  gather->next = plan->gathers;
+  plan->gathers = gather;
+  return OK;
+}
+
+static Status take_nodes(Arena *arena, const KernelProgram *program, const View *const *views,
+                         Schedule *schedule, TilePlan *plan) {
   uint64_t *constants = arena_new_array(arena, uint64_t, program->node_count);
   TRY(arena_status(arena));
   for (NodeId id = 0; id < program->node_count; id++) {
@@ -22,6 +79,8 @@ static Status take_nodes(Arena *arena, const KernelProgram *program, Schedule *s
     }
     if (node->primitive == PRIMITIVE_INPUT) {
       scheduled->base = BASE_FIRST_INPUT + (int)node->detail;
+      TRY(views && views[node->detail] ? take_view(arena, views[node->detail], schedule, id, plan)
+                                       : OK);
     } else if (node->primitive == PRIMITIVE_CONSTANT) {
       constants[id] = node->detail;
       scheduled->base = BASE_CONSTANTS;
@@ -148,23 +207,19 @@ static void assign_stage(Schedule *schedule, NodeId id) {
 static void keep_operands_from_other_stages(Schedule *schedule, NodeId id, TilePlan *plan) {
   const ScheduledNode *user = &schedule->nodes[id];
   for (int i = 0; i < user->node.operand_count; i++) {
-    ScheduledNode *operand = &schedule->nodes[user->node.operands[i]];
+    const ScheduledNode *operand = &schedule->nodes[user->node.operands[i]];
     if (operand->base == BASE_SLOTS && operand->stage != user->stage) {
-      size_t count = (size_t)shape_element_count(&schedule->shapes[user->node.operands[i]]);
-      operand->base = BASE_BETWEEN_STAGES;
-      operand->offset = plan->between_stages_bytes;
-      plan->between_stages_bytes +=
-          ROUND_UP(count * dtype_size(operand->node.dtype), MEMORY_ALIGNMENT);
+      keep_between_stages(schedule, user->node.operands[i], plan);
     }
   }
 }
 
-Status schedule_make(Arena *arena, const KernelProgram *program, const Shape *const *input_shapes,
-                     const Shape *const *output_shapes, Schedule *schedule, TilePlan *plan) {
+Status schedule_make(Arena *arena, const KernelProgram *program, const TileOperands *operands,
+                     Schedule *schedule, TilePlan *plan) {
   schedule->stage_count = 0;
-  TRY(kernel_program_shapes(program, input_shapes, schedule->shapes));
-  TRY(take_nodes(arena, program, schedule, plan));
-  place_outputs(program, output_shapes, schedule);
+  TRY(kernel_program_shapes(program, operands->input_shapes, schedule->shapes));
+  TRY(take_nodes(arena, program, operands->input_views, schedule, plan));
+  place_outputs(program, operands->output_shapes, schedule);
   count_uses(schedule);
   for (NodeId id = 0; id < schedule->node_count; id++) {
     if (schedule->nodes[id].use_count > 0 && schedule->nodes[id].node.operand_count > 0) {

@@ -13,6 +13,7 @@ typedef struct ScheduledNode {
   // BASE_SLOTS for a node that exists only one tile at a time.
   int base;
   size_t offset;
+  const View *view; // Of an input whose rows do not follow each other, or NULL.
 } ScheduledNode;
 
 typedef struct ScheduledStage {
@@ -37,6 +38,6 @@ typedef struct Schedule {
   int stage_order[TILE_MAX_NODES];
 } Schedule;
 
-// Also sets the plan's constants and `between_stages_bytes`.
-Status schedule_make(Arena *arena, const KernelProgram *program, const Shape *const *input_shapes,
-                     const Shape *const *output_shapes, Schedule *schedule, TilePlan *plan);
+// Also sets the plan's constants, gathers and `between_stages_bytes`.
+Status schedule_make(Arena *arena, const KernelProgram *program, const TileOperands *operands,
+                     Schedule *schedule, TilePlan *plan);

@@ -25,7 +25,8 @@ static void free_operands(SlotPool *pool, const TilePlace *places, const TileSte
   const TilePlace *result = &places[step->result];
   for (int i = 0; i < KERNEL_MAX_OPERANDS; i++) {
     const TilePlace *operand = &places[step->operands[i]];
-    bool is_overwritable = (step->kind == STEP_LOOP || step->kind == STEP_LOOP_BY_ROWS) &&
+    bool is_overwritable = (step->kind == STEP_LOOP || step->kind == STEP_ROW_LOOP ||
+                            step->kind == STEP_LOOP_BY_ROWS) &&
                            operand->element_size == result->element_size &&
                            operand->row_stride == result->row_stride;
     if (operand->base == BASE_SLOTS && pool->last_reader[step->operands[i]] == step &&

@@ -21,9 +21,18 @@ static void describe_epilogue(const EpilogueSpec *spec, TextBuilder *text) {
   }
 }
 
+static void describe_fused(const FusedProgram *fused, TextBuilder *text) {
+  for (int i = 0; i < fused->program.input_count; i++) {
+    if (fused->slices[i]) {
+      text_append_format(text, "x%d = slice(x%d); ", i, i);
+    }
+  }
+  kernel_program_describe(&fused->program, text);
+}
+
 void describe_op_object(const Op *op, const NamedAttr *attr, TextBuilder *description) {
   if (op_is(op, "tenon.fused") && strcmp(attr->name, "program") == 0) {
-    kernel_program_describe(&((const FusedProgram *)attr->value.object)->program, description);
+    describe_fused((const FusedProgram *)attr->value.object, description);
   } else if (strcmp(attr->name, "epilogue") == 0 && epilogue_spec_find(op->attrs)) {
     describe_epilogue(epilogue_spec_find(op->attrs), description);
   }

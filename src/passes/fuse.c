@@ -6,6 +6,7 @@
 #include "ops/device/work.h"
 #include "ops/elementwise/fused.h"
 #include "ops/epilogue.h"
+#include "passes/absorb_slices.h"
 #include "passes/fusion_groups.h"
 
 // A group's program, and the values that its inputs and outputs stand for.
@@ -129,6 +130,13 @@ static Status build_fused_op(const Fusion *fusion, const PassContext *context) {
   return OK;
 }
 
+// One op is left as it is, unless it could read a slice in place.
+static bool repays_a_kernel(const FusionGroup *group, const PassContext *context) {
+  return group->first != group->last ||
+         (!context->host->device && group->first->role == ROLE_ELEMENTWISE &&
+          op_reads_absorbable_slice(group->first->op));
+}
+
 static Status replace_group(Fusion *fusion, const PassContext *context) {
   TRY(build_program(fusion));
   Op *product = product_to_finish(fusion);
@@ -141,7 +149,7 @@ static Status replace_group(Fusion *fusion, const PassContext *context) {
   if (product && finishing.finish) {
     TRY(attach_finish(product, fusion->fused, &finishing));
     value_replace_uses(fusion->outputs[0], fusion->inputs[0]);
-  } else if (fusion->group->first != fusion->group->last && fusion->output_count > 0) {
+  } else if (fusion->output_count > 0 && repays_a_kernel(fusion->group, context)) {
     TRY(build_fused_op(fusion, context));
   } else {
     return OK;

@@ -178,7 +178,7 @@ static bool match_around(Match *match) {
 static Status join_around(Op *weighting, const PassContext *context) {
   FusedProgram *fused = (FusedProgram *)attrs_get(weighting->attrs, "program")->object;
   Match match = {.weighting = weighting, .mixing = value_sole_user(weighting->results)};
-  if (!match.mixing || !suits_blocks(&fused->program)) {
+  if (!match.mixing || fused_program_has_slices(fused) || !suits_blocks(&fused->program)) {
     return OK;
   }
   match.form = attention_form_new();

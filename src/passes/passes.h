@@ -88,6 +88,9 @@ Status pass_skip_pixels(Region *region, const PassContext *context);
 // Joins elementwise ops and row reductions into generated kernels.
 Status pass_fuse(Region *region, const PassContext *context);
 
+// Lets generated kernels read constant slices of their operands in place.
+Status pass_absorb_slices(Region *region, const PassContext *context);
+
 // Moves work to the host's device, if it has one. It must follow any pass that was told of that
 // device, and no other may follow it.
 Status pass_place(Region *region, const PassContext *context);

@@ -40,10 +40,24 @@ Status passes_optimize(Region *region, const PassContext *context) {
   TRY(apply_all(simplifying, COUNT_OF(simplifying), region, context));
   TRY(context->rows ? region_find_row_independence(region, context->rows) : OK);
   static const char *const names[] = {
-      "unroll-coordinates", "cse",   "hoist-products",        "count-loops", "prune",
-      "scan-lists",         "prune", "skip-pixels",           "pack",        "absorb-epilogues",
-      "absorb-gates",       "prune", "copy-outer-broadcasts", "fuse",        "join-separable",
-      "join-attention",     "prune",
+      "unroll-coordinates",
+      "cse",
+      "hoist-products",
+      "count-loops",
+      "prune",
+      "scan-lists",
+      "prune",
+      "skip-pixels",
+      "pack",
+      "absorb-epilogues",
+      "absorb-gates",
+      "prune",
+      "copy-outer-broadcasts",
+      "fuse",
+      "join-separable",
+      "join-attention",
+      "absorb-slices",
+      "prune",
   };
   return apply_all(names, COUNT_OF(names), region, context);
 }

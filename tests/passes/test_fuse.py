@@ -1,5 +1,7 @@
 """Fusion: that it happens, and that it keeps every result, whatever shapes it meets."""
 
+import itertools
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -115,6 +117,81 @@ def test_an_activation_finishes_the_product_before_it(tenon, rng, activation):
 
     assert len(tenon.steps(layer, normal(rng, 40, 16))) == 1
     tenon.check(layer, normal(rng, 40, 16), rtol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("columns", [2, 5, 8, 16, 24, 33, 128, 131, 300])
+def test_operands_that_are_broadcast_along_rows_or_across_them(tenon, rng, dtype, columns):
+    def function(full, column, row):
+        results = []
+        for x, y, z in itertools.permutations((full, column, row)):
+            results += [(x + 2) * (y - 1) + z, (x - y) * z, z - x * y, x * y * z, x / y - z]
+            results += [(x + y) * z, tf.math.squared_difference(x, y) + z]
+        products = full * row, tf.square(full), (full + column) * full, full * column
+        return results + [tf.reduce_sum(product, -1) for product in products]
+
+    shapes = (5, 37, columns), (5, 37, 1), (5, 1, columns)
+    arrays = [rng.uniform(0.5, 2, shape).astype(dtype) for shape in shapes]
+    for array in arrays:
+        array.flat[rng.choice(array.size, 3, replace=False)] = np.nan, np.inf, 0
+    tenon.check(function, *arrays, atol=1e-5 if dtype == np.float32 else 1e-12)
+
+
+def laplacian(x):
+    return x[:-2, 1:-1] + x[2:, 1:-1] + x[1:-1, :-2] + x[1:-1, 2:] - 4 * x[1:-1, 1:-1]
+
+
+def differences(x):
+    return x[..., 1:] - x[..., :-1]
+
+
+def gated(x):
+    value, gate = tf.split(x, 2, -1)
+    return value * tf.sigmoid(gate)
+
+
+def uneven_parts(x):
+    first, _, last = tf.split(x, [20, -1, 20], -1)
+    return tf.reduce_sum(first * last, -1), tf.reduce_max(last, -1, keepdims=True) - first
+
+
+def corner(x):
+    return tf.exp(tf.slice(x, [1] * x.shape.rank, [-1] * x.shape.rank))
+
+
+@pytest.mark.parametrize("function", [laplacian, differences, gated, uneven_parts, corner])
+def test_slices_are_read_in_place(tenon, rng, function):
+    assert set(tenon.steps(function, normal(rng, 9, 48))) == {FUSED}
+    for shape in (3, 40), (70, 300), (4, 3000), (6, 5, 42), (3, 40, 3, 44):
+        tenon.check(function, normal(rng, *shape), atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_slices_of_any_kind_and_size(tenon, rng, dtype):
+    with tf.Graph().as_default() as graph:
+        x = tf.compat.v1.placeholder(dtype, (None, None, None))
+        y = x + 1
+        fetches = [
+            y[1:] * y[:-1],
+            y[:, 1:, 1:] - y[:, :-1, :1],
+            y[::-1] + y[:, ::-1] + y[..., ::-1] + y,
+            y[::2, ::2] * y[0, ::2],
+            y[..., ::2] * 2,
+            y[..., 0] - y[..., -1],
+            y[:, None, -1] + y[None, :, 0],
+            tf.maximum(y[:, 2:, 2:], y[:, 1:-1, 1:-1]),
+        ]
+    session = tenon.session(graph)
+    for shape in (1, 1, 1), (2, 3, 2), (3, 4, 19), (5, 60, 70), (2, 3, 1500), (40, 2, 17):
+        session.run(fetches, {x: rng.integers(-9, 9, shape).astype(dtype)})
+
+
+def test_a_result_does_not_replace_what_a_slice_has_yet_to_read(tenon, rng):
+    def function(x):
+        y = tf.transpose(x)
+        return tf.transpose(y[::-1] * 2 + y - y[:1])
+
+    tenon.check(function, normal(rng, 300, 200))
 
 
 # These keep numbers near 1, and are continuous, so that rounding errors stay small.

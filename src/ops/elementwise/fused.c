@@ -17,21 +17,42 @@ FusedProgram *fused_program_new(void) {
   return object_new(FusedProgram, &fused_program_class);
 }
 
-static const KernelProgram *program_in(Attrs attrs) {
+bool fused_program_has_slices(const FusedProgram *fused) {
+  for (int i = 0; i < fused->program.input_count; i++) {
+    if (fused->slices[i]) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static const FusedProgram *fused_in(Attrs attrs) {
   const Object *object = attrs_get(attrs, "program")->object;
-  return object && object->class == &fused_program_class ? &((const FusedProgram *)object)->program
-                                                         : NULL;
+  return object && object->class == &fused_program_class ? (const FusedProgram *)object : NULL;
+}
+
+static Status infer_part(const FixedSlice *fixed, const Shape *whole, Shape *part) {
+  *part = *whole;
+  if (fixed && shape_has_rank(whole)) {
+    Slice slice;
+    TRY(fixed_slice_resolve(fixed, whole, &slice));
+    *part = slice.shape;
+  }
+  return OK;
 }
 
 static Status infer_fused(Inference *inference) {
-  const KernelProgram *program = program_in(inference->attrs);
+  const FusedProgram *fused = fused_in(inference->attrs);
+  const KernelProgram *program = fused ? &fused->program : NULL;
   if (!program || program->input_count != inference->input_count ||
       program->output_count != inference->output_count) {
     return status_invalid("the attribute 'program' does not fit the op");
   }
+  Shape parts[KERNEL_MAX_INPUTS];
   const Shape *inputs[KERNEL_MAX_INPUTS];
   for (int i = 0; i < inference->input_count; i++) {
-    inputs[i] = infer_input(inference, i);
+    TRY(infer_part(fused->slices[i], infer_input(inference, i), &parts[i]));
+    inputs[i] = &parts[i];
   }
   Shape shapes[KERNEL_MAX_NODES];
   TRY(kernel_program_shapes(program, inputs, shapes));
@@ -46,15 +67,27 @@ static Status infer_fused(Inference *inference) {
 }
 
 static Status prepare_fused(KernelCall *call) {
+  const FusedProgram *fused = fused_in(call->attrs);
   const Shape *inputs[KERNEL_MAX_INPUTS];
+  const View *views[KERNEL_MAX_INPUTS] = {0};
   for (int i = 0; i < call->input_count; i++) {
     inputs[i] = &call->inputs[i]->shape;
+    if (fused->slices[i]) {
+      Slice *slice = arena_new(call->arena, Slice);
+      TRY(arena_status(call->arena));
+      TRY(fixed_slice_resolve(fused->slices[i], inputs[i], slice));
+      inputs[i] = &slice->shape;
+      views[i] = &slice->view;
+    }
   }
-  return program_prepare(call, program_in(call->attrs), inputs);
+  return fused_program_has_slices(fused)
+             ? tile_kernel_prepare_views(call, &fused->program, inputs, views)
+             : program_prepare(call, &fused->program, inputs);
 }
 
 static bool runs_on_device(const Op *op, const DeviceProperties *device) {
-  return device_runs_program(device, program_in(op->attrs));
+  const FusedProgram *fused = fused_in(op->attrs);
+  return !fused_program_has_slices(fused) && device_runs_program(device, &fused->program);
 }
 
 static const OpRecord records[] = {
