@@ -11,6 +11,12 @@ static ALWAYS_INLINE int64_t read_index(const void *indices, DType dtype, size_t
                               : ((const int16_t *)indices)[position];
 }
 
+static Status refuse_index(size_t position, int64_t index, int64_t dim) {
+  return status_invalid("element %zu of the indices is %" PRId64 ", which is not in [0, %" PRId64
+                        ")",
+                        position, index, dim);
+}
+
 static ALWAYS_INLINE Status read_groups(const void *indices, DType dtype, size_t count,
                                         const int64_t *dims, int depth, bool ignores_bad,
                                         int64_t *restrict rows) {
@@ -22,9 +28,7 @@ static ALWAYS_INLINE Status read_groups(const void *indices, DType dtype, size_t
       int64_t index = read_index(indices, dtype, position);
       if (UNLIKELY((uint64_t)index >= (uint64_t)dims[axis])) {
         if (!ignores_bad) {
-          return status_invalid("element %zu of the indices is %" PRId64
-                                ", which is not in [0, %" PRId64 ")",
-                                position, index, dims[axis]);
+          return refuse_index(position, index, dims[axis]);
         }
         row = -1;
         break;
@@ -52,6 +56,19 @@ Status row_numbers_read(const Tensor *indices, size_t count, const int64_t *dims
     return read_groups(indices->data, DTYPE_INT64, count, dims, 2, ignores_bad, rows);
   }
   return read_groups(indices->data, indices->dtype, count, dims, depth, ignores_bad, rows);
+}
+
+Status row_numbers_read_column(const Tensor *indices, size_t column, int64_t dim,
+                               int64_t *restrict rows) {
+  size_t count = (size_t)indices->shape.dims[0];
+  size_t width = (size_t)shape_product(&indices->shape, 1, indices->shape.rank);
+  for (size_t i = 0; i < count; i++) {
+    rows[i] = read_index(indices->data, indices->dtype, i * width + column);
+    if (UNLIKELY((uint64_t)rows[i] >= (uint64_t)dim)) {
+      return refuse_index(i, rows[i], dim);
+    }
+  }
+  return OK;
 }
 
 Status row_numbers_read_policy(Attrs attrs, bool *ignores_bad) {

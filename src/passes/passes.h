@@ -58,6 +58,12 @@ Status pass_count_loops(Region *region, const PassContext *context);
 // Turns each For into a scan, which reads and writes rows of tensors in place of lists.
 Status pass_scan_lists(Region *region, const PassContext *context);
 
+// Hashes a whole tensor of strings before it is sliced, in place of each slice.
+Status pass_slice_later(Region *region, const PassContext *context);
+
+// Joins a concatenation of embeddings with their lookups.
+Status pass_join_gathers(Region *region, const PassContext *context);
+
 // Applies each op's `lower`.
 Status pass_pack(Region *region, const PassContext *context);
 

@@ -41,7 +41,7 @@ static Status find_result(Iterations *iterations, int index) {
 
 static Status find_plan(Iterations *iterations) {
   Workspace *workspace = iterations->workspace;
-  TRY(workspace_plan(workspace, iterations->loop->arguments, workspace->schedule->has_effects,
+  TRY(workspace_plan(workspace, iterations->loop->arguments, workspace->schedule.has_effects,
                      iterations->control.memory_allowance, &iterations->plan));
   plan_bind(iterations->plan, workspace->arena, &iterations->control);
   iterations->is_steady = true;
@@ -148,6 +148,7 @@ Status counted_loop_iterate(const CountedLoop *loop) {
   if (!iterations.workspace) {
     return status_out_of_memory();
   }
+  workspace_start_loop(iterations.workspace);
   loop->arguments->data = &iterations.count;
   Status status = OK;
   for (int64_t next = loop->start;

@@ -12,6 +12,9 @@ typedef struct Schedule {
   size_t value_count;
   bool has_effects;
   const bool *known_arguments; // May be NULL. A plan takes the marked arguments for constants.
+  // May be NULL. New plans share its kernels' state where they can, so it must outlive them, and
+  // never run at the same time.
+  const struct Plan *first_plan;
 } Schedule;
 
 // Sets the notes of the region's values, and gives a schedule that has no host yet.

@@ -248,10 +248,49 @@ static Status specialize_ops(Specializer *specializer) {
   return OK;
 }
 
+static bool has_same_operands(const Plan *plan, const KernelCall *call, const Plan *other_plan,
+                              const KernelCall *other) {
+  for (int i = 0; i < call->input_count; i++) {
+    bool is_constant = plan_slot(plan, call->inputs[i])->storage == STORAGE_CONSTANT;
+    if (is_constant != (plan_slot(other_plan, other->inputs[i])->storage == STORAGE_CONSTANT) ||
+        !(is_constant ? tensor_identical(call->inputs[i], other->inputs[i])
+                      : shape_same(&call->inputs[i]->shape, &other->inputs[i]->shape))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Where a cache grows in a loop, most steps are the same for every length. Sharing their state
+// spares preparing them, and keeps it in the processor's caches.
+static bool share_preparation(const Plan *plan, Step *step, const Step *earlier) {
+  KernelCall *call = &step->call;
+  if (!earlier || earlier->late || earlier->call.record != call->record ||
+      !record_is_pure(call->record) || plan->host.device ||
+      !has_same_operands(plan, call, plan->schedule->first_plan, &earlier->call)) {
+    return false;
+  }
+  call->state = earlier->call.state;
+  call->scratch_size = earlier->call.scratch_size;
+  call->overwritable_inputs = earlier->call.overwritable_inputs;
+  call->extends_input = earlier->call.extends_input;
+  call->flops = earlier->call.flops;
+  call->serial_nanoseconds = earlier->call.serial_nanoseconds;
+  return true;
+}
+
 static Status prepare_steps(Specializer *specializer) {
   Plan *plan = specializer->plan;
+  const Plan *first = plan->schedule->first_plan;
+  const Step **earlier =
+      arena_new_array(&specializer->temporary, const Step *, plan->schedule->op_count);
+  TRY(arena_status(&specializer->temporary));
+  for (size_t i = 0; first && first->schedule == plan->schedule && i < first->step_count; i++) {
+    earlier[first->steps[i].position] = &first->steps[i];
+  }
   for (Step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-    Status status = step->late ? OK : kernel_prepare(&step->call);
+    bool is_done = step->late || share_preparation(plan, step, earlier[step->position]);
+    Status status = is_done ? OK : kernel_prepare(&step->call);
     if (failed(status)) {
       TRY(tolerate(specializer, step->op, status));
       TRY(describe_call(plan, step->op, &step->call));

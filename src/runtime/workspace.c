@@ -14,7 +14,7 @@ Workspace *workspace_new(const Schedule *schedule) {
   Workspace *workspace =
       memory_allocate_zeroed(1, sizeof(Workspace) + capacity * sizeof(CachedPlan));
   if (workspace) {
-    workspace->schedule = schedule;
+    workspace->schedule = *schedule;
     workspace->plan_capacity = capacity;
   }
   return workspace;
@@ -50,35 +50,47 @@ static uint64_t hash_shapes(const Tensor *arguments, int count) {
   return hash;
 }
 
-static CachedPlan *make_room(Workspace *workspace) {
+// A loop that meets more shapes than there is room for comes back to the oldest first, so it drops
+// its latest plan.
+static size_t make_room(Workspace *workspace) {
   if (workspace->plan_count < workspace->plan_capacity) {
-    return &workspace->plans[workspace->plan_count++];
+    return workspace->plan_count++;
   }
-  CachedPlan *oldest = workspace->plans;
-  for (size_t i = 1; i < workspace->plan_count; i++) {
-    oldest = workspace->plans[i].last_used < oldest->last_used ? &workspace->plans[i] : oldest;
+  const CachedPlan *plans = workspace->plans;
+  size_t dropped = 1;
+  for (size_t i = 2; i < workspace->plan_count; i++) {
+    dropped = plans[i].last_used < plans[dropped].last_used ? i : dropped;
   }
-  plan_free(oldest->plan);
-  return oldest;
+  if (workspace->loop_starts[1] > 0 && plans[dropped].last_used >= workspace->loop_starts[0] &&
+      workspace->latest_index > 0) {
+    dropped = workspace->latest_index;
+  }
+  plan_free(plans[dropped].plan);
+  return dropped;
 }
 
 static Status find_or_make(Workspace *workspace, const Tensor *arguments, bool is_tolerant,
                            Plan **plan) {
-  uint64_t hash = hash_combine(hash_shapes(arguments, workspace->schedule->region->argument_count),
+  uint64_t hash = hash_combine(hash_shapes(arguments, workspace->schedule.region->argument_count),
                                workspace->allowance);
   workspace->switch_count++;
-  for (size_t i = 0; i < workspace->plan_count; i++) {
+  // A loop asks for its plans in the order in which it made them.
+  for (size_t tried = 0, i = workspace->latest_index; tried < workspace->plan_count; tried++) {
+    i = i + 1 < workspace->plan_count ? i + 1 : 0;
     CachedPlan *cached = &workspace->plans[i];
     if (cached->shapes_hash == hash && plan_fits(cached->plan, arguments)) {
       cached->last_used = workspace->switch_count;
+      workspace->latest_index = i;
       *plan = cached->plan;
       return OK;
     }
   }
-  TRY(missing_ops_admit(workspace->schedule->region));
-  TRY(plan_new_within_budget(workspace->schedule, arguments, is_tolerant, workspace->allowance,
+  TRY(missing_ops_admit(workspace->schedule.region));
+  TRY(plan_new_within_budget(&workspace->schedule, arguments, is_tolerant, workspace->allowance,
                              plan));
-  *make_room(workspace) = (CachedPlan){hash, workspace->switch_count, *plan};
+  workspace->latest_index = make_room(workspace);
+  workspace->plans[workspace->latest_index] = (CachedPlan){hash, workspace->switch_count, *plan};
+  workspace->schedule.first_plan = workspace->plans[0].plan;
   return OK;
 }
 

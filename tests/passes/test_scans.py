@@ -153,11 +153,12 @@ def test_a_list_that_is_read_elsewhere_stays(tenon):
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((1, 5), 0), ((1, 1, 900), 1), ((2, 1, 5), 1)])
-@pytest.mark.parametrize("limit", [3, 40])
+@pytest.mark.parametrize("limit", [3, 300])
 def test_a_cache_grows_without_changing_earlier_ones(tenon, shape, axis, limit):
     def function(first, limit):
         def step(i, cache, shared, earlier):
             new = first + tf.reduce_mean(cache, axis, keepdims=True) * tf.cast(i, tf.float32)
+            new = tf.tanh(new)
             return tf.concat([cache, new], axis), tf.concat([shared, new], axis), shared
 
         grows = [None] * len(shape)

@@ -50,10 +50,8 @@ static Status run_gather(KernelCall *call) {
   TRY(row_numbers_read(call->inputs[1], index_count,
                        call->inputs[0]->shape.dims + gather->first_axis, gather->depth,
                        gather->ignores_bad, call->scratch));
-  // Measured from the L2 cache: 0.3 ns for a row of one number, and 60 bytes a nanosecond.
-  double row_nanoseconds = 0.3 + (double)gather->row_size / 60;
-  parallel_for_ranges(call->host->threads, index_count * gather->table_count, row_nanoseconds,
-                      gather_range, call);
+  parallel_for_ranges(call->host->threads, index_count * gather->table_count,
+                      gather_nanoseconds(1, gather->row_size), gather_range, call);
   return tensor_adopt_moved_elements(call->outputs);
 }
 

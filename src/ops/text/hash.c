@@ -36,7 +36,7 @@ static uint64_t mix_pair(uint64_t first, uint64_t second, uint64_t multiplier) {
   return fold((second ^ mixed) * multiplier) * multiplier;
 }
 
-static uint64_t fingerprint_up_to_16(const char *bytes, size_t size) {
+static ALWAYS_INLINE uint64_t fingerprint_up_to_16(const char *bytes, size_t size) {
   uint64_t multiplier = farm_prime2 + size * 2;
   if (size >= 8) {
     uint64_t head = word_at(bytes) + farm_prime2;
@@ -134,6 +134,14 @@ uint64_t hash_fingerprint(Text text) {
   }
   return text.size <= 64 ? fingerprint_up_to_64(text.data, text.size)
                          : fingerprint_blocks(text.data, text.size);
+}
+
+void hash_fingerprints(const String *strings, size_t count, uint64_t *hashes) {
+  for (size_t i = 0; i < count; i++) {
+    Text text = string_text(&strings[i]);
+    hashes[i] =
+        text.size <= 16 ? fingerprint_up_to_16(text.data, text.size) : hash_fingerprint(text);
+  }
 }
 
 static uint64_t murmur_absorb(uint64_t hash, uint64_t word) {

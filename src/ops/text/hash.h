@@ -2,10 +2,11 @@
 // TensorFlow's bits.
 #pragma once
 
-#include "base/text.h"
+#include "tensor/string.h"
 
 // FarmHash's Fingerprint64.
 uint64_t hash_fingerprint(Text text);
+void hash_fingerprints(const String *strings, size_t count, uint64_t *hashes);
 
 // TensorFlow's FingerprintCat64, which joins two fingerprints into one.
 uint64_t hash_fingerprint_join(uint64_t first, uint64_t second);

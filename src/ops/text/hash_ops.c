@@ -46,41 +46,49 @@ static uint64_t bucket_of(const Buckets *buckets, uint64_t hash) {
   return MIN(rest, rest - buckets->count);
 }
 
+typedef enum Method { MURMUR, FINGERPRINT, KEYED } Method;
+
 typedef struct Hashing {
   const KernelCall *call;
-  uint64_t (*hash)(Text); // NULL for the keyed hash.
+  Method method;
 } Hashing;
 
 static void hash_range(void *context, size_t begin, size_t end, int worker) {
   (void)worker;
   const Hashing hashing = *(const Hashing *)context;
   const Buckets buckets = *(const Buckets *)hashing.call->state;
-  int64_t *output = hashing.call->outputs[0].data;
+  const String *strings = hashing.call->inputs[0]->data;
+  uint64_t *output = hashing.call->outputs[0].data;
+  if (hashing.method == FINGERPRINT) {
+    hash_fingerprints(strings + begin, end - begin, output + begin);
+  }
+  for (size_t i = begin; i < end && hashing.method != FINGERPRINT; i++) {
+    Text text = string_text(&strings[i]);
+    output[i] = hashing.method == KEYED ? hash_sip(buckets.key, text) : hash_murmur(text);
+  }
   for (size_t i = begin; i < end; i++) {
-    Text text = tensor_get_text(hashing.call->inputs[0], i);
-    uint64_t hash = hashing.hash ? hashing.hash(text) : hash_sip(buckets.key, text);
-    output[i] = (int64_t)bucket_of(&buckets, hash);
+    output[i] = bucket_of(&buckets, output[i]);
   }
 }
 
-static Status fill_buckets(KernelCall *call, uint64_t (*hash)(Text)) {
+static Status fill_buckets(KernelCall *call, Method method) {
   // The fingerprint of a short word.
-  const double nanoseconds = 5;
+  const double nanoseconds = 3;
   parallel_for_ranges(call->host->threads, tensor_element_count(call->inputs[0]), nanoseconds,
-                      hash_range, &(Hashing){call, hash});
+                      hash_range, &(Hashing){call, method});
   return OK;
 }
 
 static Status run_buckets(KernelCall *call) {
-  return fill_buckets(call, hash_murmur);
+  return fill_buckets(call, MURMUR);
 }
 
 static Status run_fast_buckets(KernelCall *call) {
-  return fill_buckets(call, hash_fingerprint);
+  return fill_buckets(call, FINGERPRINT);
 }
 
 static Status run_strong_buckets(KernelCall *call) {
-  return fill_buckets(call, NULL);
+  return fill_buckets(call, KEYED);
 }
 
 static Status infer_fingerprint(Inference *inference) {
