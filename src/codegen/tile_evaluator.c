@@ -86,19 +86,36 @@ static ALWAYS_INLINE KernelFault run_steps(const TileStage *stage, int begin, in
   return FAULT_NONE;
 }
 
-// Before each step, asks for that step's share of the next tile.
+// One turn of a loop for each line would cost a tenth of a long chain's time.
+enum {
+  LINES_FETCHED_AT_ONCE = 4,
+  BYTES_FETCHED_AT_ONCE = LINES_FETCHED_AT_ONCE * MEMORY_ALIGNMENT
+};
+
+static ALWAYS_INLINE void fetch_from_next_tile(const TileStage *stage, char *const *pointers,
+                                               size_t offset) {
+  for (int i = 0; i < stage->stream_count; i++) {
+    const TileStream *stream = &stage->streams[i];
+    const char *start = pointers[stream->place] + stream->tile_bytes + offset;
+    if (offset < stream->tile_bytes) {
+#pragma GCC unroll LINES_FETCHED_AT_ONCE
+      for (size_t line = 0; line < LINES_FETCHED_AT_ONCE; line++) {
+        __builtin_prefetch(start + line * MEMORY_ALIGNMENT);
+      }
+    }
+  }
+}
+
+// Before each step, asks for that step's share of the next tile. Larger shares for slow steps only
+// overfill the processor's queues.
 static KernelFault run_steps_fetching(const TileStage *stage, char *const *pointers, size_t rows,
                                       size_t columns) {
   KernelFault fault = FAULT_NONE;
+  size_t due = 0;
+  size_t fetched = 0;
   for (int step = stage->setup_count; step < stage->step_count && !fault; step++) {
-    for (int i = 0; i < stage->stream_count; i++) {
-      const TileStream *stream = &stage->streams[i];
-      const char *next_tile = pointers[stream->place] + stream->tile_bytes;
-      size_t begin = (size_t)(step - stage->setup_count) * stream->bytes_per_step;
-      size_t end = MIN(begin + stream->bytes_per_step, stream->tile_bytes);
-      for (size_t offset = begin; offset < end; offset += MEMORY_ALIGNMENT) {
-        __builtin_prefetch(next_tile + offset, 0, 2);
-      }
+    for (due += stage->streamed_bytes_per_step; fetched < due; fetched += BYTES_FETCHED_AT_ONCE) {
+      fetch_from_next_tile(stage, pointers, fetched);
     }
     fault = run_steps(stage, step, step + 1, pointers, rows, columns);
   }

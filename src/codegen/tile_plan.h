@@ -82,7 +82,6 @@ typedef struct Tiling {
 typedef struct TileStream {
   int place;
   size_t tile_bytes;
-  size_t bytes_per_step;
 } TileStream;
 
 typedef struct TileStage {
@@ -96,6 +95,7 @@ typedef struct TileStage {
   int step_count;
   const TileStream *streams;
   int stream_count;
+  size_t streamed_bytes_per_step; // Of the widest stream.
 } TileStage;
 
 // A plan that is one call of one loop, spelt out so that a tiny kernel need not read the rest.
