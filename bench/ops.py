@@ -1,18 +1,20 @@
 """Times the cases of op_cases.py on Tenon and TensorFlow, and lists Tenon's leads, worst first.
 
-The exit status is 1 if either fails on any case.
+The exit status is 1 if Tenon, or TensorFlow in every mode, fails on any case.
 """
 
 import argparse
 import json
+import math
 import statistics
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from race import Row, add_runner_options, choose_runners, race
 
-# For a graph of one op, running on the caller's thread is the quickest of TensorFlow's own kernels.
-RIVAL = "tf+inline"
+# A graph of one op is quickest on the caller's thread, with TensorFlow's own kernels or oneDNN's.
+RIVALS = ("tf+inline", "tf+both")
 
 
 def parse_options() -> argparse.Namespace:
@@ -28,10 +30,14 @@ def op_of(case: Path) -> str:
     return case.stem.partition("-")[0]
 
 
-def print_leads(rows: dict[str, Row]) -> None:
-    times = {name: [run.figures["run_us"] for run in row.values()] for name, row in rows.items()}
+def best_time(row: Row, runners: Iterable[str]) -> float:
+    """Infinite if all of them failed."""
+    return min(row[runner].figures.get("run_us", math.inf) for runner in runners)
+
+
+def print_leads(times: dict[str, tuple[float, float]]) -> None:
     leads = {name: theirs / ours for name, (ours, theirs) in times.items()}
-    print(f"{'median call, us':<32}{'tenon':>11}{RIVAL:>11}{'lead':>8}")
+    print(f"{'median call, us':<32}{'tenon':>11}{'tensorflow':>11}{'lead':>8}")
     by_size: dict[str, list[float]] = {}
     for name in sorted(leads, key=leads.__getitem__):
         ours, theirs = times[name]
@@ -44,22 +50,24 @@ def print_leads(rows: dict[str, Row]) -> None:
 def main() -> None:
     options = parse_options()
     runners = choose_runners(options)
-    pair = {name: runners[name] for name in ("tenon", RIVAL)}
+    runners = {name: runners[name] for name in ("tenon", *RIVALS)}
     cases = sorted(path.parent for path in options.cases.glob("*/tensors.txt"))
     ops = set(options.ops) or {op_of(case) for case in cases}
     missing = ops - {op_of(case) for case in cases}
     if missing or not cases:
         sys.exit(f"{options.cases} has no cases of {', '.join(sorted(missing)) or 'any op'}.")
 
-    rows = {case.name: race(case, pair, options) for case in cases if op_of(case) in ops}
-    failed = set()
+    rows = {case.name: race(case, runners, options) for case in cases if op_of(case) in ops}
     for name, row in rows.items():
         for runner, result in row.items():
             if result.failure:
                 print(f"{name}, {runner}: {result.failure}")
-                failed.add(name)
-    print_leads({name: row for name, row in rows.items() if name not in failed})
-    sys.exit(bool(failed))
+    times = {
+        name: (best_time(row, ["tenon"]), best_time(row, RIVALS)) for name, row in rows.items()
+    }
+    right = {name: pair for name, pair in times.items() if math.inf not in pair}
+    print_leads(right)
+    sys.exit(len(right) < len(times))
 
 
 if __name__ == "__main__":
