@@ -87,7 +87,11 @@ static ALWAYS_INLINE void map_rows(RowFormula formula, char *results, const RowO
   X(Vector, PAIR_SUBTRACT_PRODUCT, subtract_product, 3, z - x * y)                                 \
   X(Vector, PAIR_MULTIPLY_MULTIPLY, multiply_multiply, 3, x *y *z)                                 \
   X(Vector, PAIR_ADD_MULTIPLY, add_multiply, 3, (x + y) * z)                                       \
-  X(Vector, PAIR_SUBTRACT_MULTIPLY, subtract_multiply, 3, (x - y) * z)
+  X(Vector, PAIR_SUBTRACT_MULTIPLY, subtract_multiply, 3, (x - y) * z)                             \
+  X(Vector, PAIR_ADD_ADD, add_add, 3, x + y + z)                                                   \
+  X(Vector, PAIR_ADD_DIVIDE, add_divide, 3, (x + y) / z)                                           \
+  X(Vector, PAIR_SUBTRACT_DIVIDE, subtract_divide, 3, (x - y) / z)                                 \
+  X(Vector, PAIR_MULTIPLY_DIVIDE, multiply_divide, 3, x *y / z)
 
 OPERATIONS(DEFINE_LOOPS, Floats)
 OPERATIONS(DEFINE_LOOPS, Doubles)

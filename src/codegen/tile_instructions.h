@@ -8,7 +8,9 @@ typedef struct Instruction {
   NodeId result;
   int operand_count;
   NodeId operands[KERNEL_MAX_OPERANDS];
-  NodeId inner; // The node of a pair that is never stored, or else the result.
+  // The nodes that are never stored, from the outside in. Those that it lacks repeat the result.
+  NodeId inner[2];
+  int form; // The MathForm of PAIR_FUNCTION_FORM.
 } Instruction;
 
 // Lists a stage's instructions in order, and gives their number. There is room for TILE_MAX_NODES.

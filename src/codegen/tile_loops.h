@@ -7,7 +7,7 @@
 // Like a MathKernel, it may write over an operand whose elements have the size of the result's.
 typedef MathKernel TileLoop;
 
-// Two primitives in one loop. The numbers continue those of Primitive.
+// Two or three primitives in one loop. The numbers continue those of Primitive.
 typedef enum PrimitivePair {
   PAIR_MULTIPLY_ADD = PRIMITIVE_COUNT, // x * y + z
   PAIR_MULTIPLY_SUBTRACT,              // x * y - z
@@ -15,9 +15,15 @@ typedef enum PrimitivePair {
   PAIR_MULTIPLY_MULTIPLY,              // x * y * z
   PAIR_ADD_MULTIPLY,                   // (x + y) * z
   PAIR_SUBTRACT_MULTIPLY,              // (x - y) * z
+  PAIR_ADD_ADD,                        // x + y + z
+  PAIR_ADD_DIVIDE,                     // (x + y) / z
+  PAIR_SUBTRACT_DIVIDE,                // (x - y) / z
+  PAIR_MULTIPLY_DIVIDE,                // x * y / z
+  PAIR_MASK,                           // x * (y < z)
   PAIR_CLAMP,                          // min(max(x, y), z)
   PAIR_SQUARED_DIFFERENCE,             // (x - y) * (x - y)
-  PAIR_SCALED_FUNCTION,                // f(x) * y
+  PAIR_SCALED_ROOT,                    // sqrt(x) * y
+  PAIR_FUNCTION_FORM,                  // A function with a MathForm
   PAIR_DOT,                            // The sum of each row of x * y
   LOOP_OPERATION_COUNT,
 } PrimitivePair;

@@ -106,6 +106,12 @@ BINARY(equal_8, uint8_t, uint8_t, !x == !y)
   PAIR(multiply_multiply_##T, T, x *y *z)                                                          \
   PAIR(add_multiply_##T, T, (x + y) * z)                                                           \
   PAIR(subtract_multiply_##T, T, (x - y) * z)                                                      \
+  PAIR(add_add_##T, T, x + y + z)                                                                  \
+  PAIR(add_divide_##T, T, (x + y) / z)                                                             \
+  PAIR(subtract_divide_##T, T, (x - y) / z)                                                        \
+  PAIR(multiply_divide_##T, T, x *y / z)                                                           \
+  PAIR(mask_##T, T, x *(y < z ? (T)1 : (T)0))                                                      \
+  BINARY(scaled_root_##T, T, T, sqrt##suffix(x) * y)                                               \
   LOOP(clamp_##T, T, T, T, smaller_##T(larger_##T(x, y), z), 1, 1, 1)                              \
   LOOP(clamp_##T##_3, T, T, T, smaller_##T(larger_##T(x, y), z), 1, 0, 0)                          \
   BINARY(equal_##T, uint8_t, T, x == y)                                                            \
@@ -139,6 +145,10 @@ BINARY(equal_8, uint8_t, uint8_t, !x == !y)
   [PAIR_MULTIPLY_MULTIPLY] = PAIR_VARIANTS(multiply_multiply_##T),                                 \
   [PAIR_ADD_MULTIPLY] = PAIR_VARIANTS(add_multiply_##T),                                           \
   [PAIR_SUBTRACT_MULTIPLY] = PAIR_VARIANTS(subtract_multiply_##T),                                 \
+  [PAIR_ADD_ADD] = PAIR_VARIANTS(add_add_##T), [PAIR_ADD_DIVIDE] = PAIR_VARIANTS(add_divide_##T),  \
+  [PAIR_SUBTRACT_DIVIDE] = PAIR_VARIANTS(subtract_divide_##T),                                     \
+  [PAIR_MULTIPLY_DIVIDE] = PAIR_VARIANTS(multiply_divide_##T),                                     \
+  [PAIR_MASK] = PAIR_VARIANTS(mask_##T), [PAIR_SCALED_ROOT] = {scaled_root_##T},                   \
   [PAIR_CLAMP] = {clamp_##T, NULL, NULL, clamp_##T##_3}, [PRIMITIVE_EQUAL] = {equal_##T},          \
   [PRIMITIVE_LESS] = {less_##T}, [PRIMITIVE_LESS_EQUAL] = {less_equal_##T},                        \
   [PRIMITIVE_NEXT_AFTER] = {next_after_##T}, [PRIMITIVE_HYPOT] = {hypot_##T},                      \

@@ -194,26 +194,49 @@ static ALWAYS_INLINE Doubles doubles_clamp(Doubles x, double lower, double upper
 #endif
 }
 
-// The method of `floats_exp`, with Taylor's series for the rest.
+// What `exp_split` does for floats. The lowest bits of `rounded` are the exponent plus `bias`.
+static ALWAYS_INLINE Doubles doubles_exp_rest(Doubles x, double bias, DoubleBits *rounded) {
+  const double rounder = 0x1.8p52 + bias;
+  Doubles sum = x * M_LOG2E + rounder;
+  Doubles exponent = sum - rounder;
+  *rounded = (DoubleBits)sum;
+  return (x - exponent * 0x1.62e42fefa38p-1) - exponent * 0x1.ef35793c7673p-45;
+}
+
+// The terms of Taylor's series for exp from the power `first` to `last`, divided by the former.
+static ALWAYS_INLINE Doubles doubles_exp_series(Doubles x, int first, int last) {
+  static const double factorials[] = {
+      1, 1, 2, 6, 24, 120, 720, 5040, 40320, 362880, 3628800, 39916800, 479001600, 6227020800};
+  Doubles sum = (Doubles){0} + 1 / factorials[last];
+  UNROLLED
+  for (int power = last - 1; power >= first; power--) {
+    sum = sum * x + 1 / factorials[power];
+  }
+  return sum;
+}
+
+// The method of `floats_exp`.
 static ALWAYS_INLINE Doubles doubles_exp(Doubles x) {
   x = doubles_clamp(x, -710, 710);
 #if defined(__AVX512F__)
   return doubles_exp_in_pieces(x);
 #else
-  static const double factorials[] = {1,    1,     2,      6,       24,       120,      720,
-                                      5040, 40320, 362880, 3628800, 39916800, 479001600};
-  const double rounder = 0x1.8p52 + 2 * DOUBLE_EXPONENT_BIAS;
-  Doubles rounded = x * M_LOG2E + rounder;
-  Doubles exponent = rounded - rounder;
-  Doubles rest = (x - exponent * 0x1.62e42fefa38p-1) - exponent * 0x1.ef35793c7673p-45;
-  int degree = (int)COUNT_OF(factorials) - 1;
-  Doubles sum = (Doubles){0} + 1 / factorials[degree];
-  UNROLLED
-  for (int power = degree - 1; power >= 0; power--) {
-    sum = sum * rest + 1 / factorials[power];
-  }
-  DoubleBits half = (DoubleBits)rounded >> 1;
-  return sum * (Doubles)(half << DOUBLE_FRACTION_BITS) *
-         (Doubles)(((DoubleBits)rounded - half) << DOUBLE_FRACTION_BITS);
+  DoubleBits whole;
+  Doubles rest = doubles_exp_rest(x, 2 * DOUBLE_EXPONENT_BIAS, &whole);
+  DoubleBits half = whole >> 1;
+  return doubles_exp_series(rest, 0, 12) * (Doubles)(half << DOUBLE_FRACTION_BITS) *
+         (Doubles)((whole - half) << DOUBLE_FRACTION_BITS);
 #endif
+}
+
+// The method of `floats_tanh`.
+static ALWAYS_INLINE Doubles doubles_tanh(Doubles x) {
+  const uint64_t sign_bit = (uint64_t)1 << 63;
+  Doubles negative = (Doubles)((DoubleBits)x | sign_bit);
+  DoubleBits exponent;
+  Doubles rest =
+      doubles_exp_rest(doubles_clamp(negative + negative, -40, 0), DOUBLE_EXPONENT_BIAS, &exponent);
+  Doubles power = (Doubles)(exponent << DOUBLE_FRACTION_BITS);
+  Doubles m = (rest * rest * doubles_exp_series(rest, 2, 13) + rest) * power + (power - 1.0);
+  return (Doubles)(((DoubleBits)(m / (m + 2.0)) & ~sign_bit) | ((DoubleBits)x & sign_bit));
 }

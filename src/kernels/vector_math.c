@@ -82,6 +82,6 @@ MathKernel *vector_math_find(MathFunction function, DType dtype) {
   return kernel_of(pair->float32 ? pair : &scalar_math.kernels[function], dtype);
 }
 
-MathKernel *vector_math_find_scaled(MathFunction function, DType dtype) {
-  return kernel_of(&SIMD_SELECT(vector_math)->scaled[function], dtype);
+MathKernel *vector_math_find_form(MathFunction function, int form, DType dtype) {
+  return kernel_of(&SIMD_SELECT(vector_math)->forms[function][form], dtype);
 }

@@ -70,5 +70,12 @@ typedef void MathKernel(void *output, const void *x, const void *y, const void *
 // NULL unless `dtype` is float32 or float64. Look it up once, outside any loop.
 MathKernel *vector_math_find(MathFunction function, DType dtype);
 
-// f(x[i]) * y[i] in one loop, with the bits that two would give, or NULL if there is no such loop.
-MathKernel *vector_math_find_scaled(MathFunction function, DType dtype);
+// The products that a function's loop can take in, as flags.
+typedef enum MathForm {
+  MATH_SCALED = 1,      // f(x[i]) * y[i]
+  MATH_OF_MULTIPLE = 2, // f(x[i] * z[0])
+  MATH_FORM_COUNT = 4,
+} MathForm;
+
+// One loop that gives the bits that separate ones would, or NULL if there is no such loop.
+MathKernel *vector_math_find_form(MathFunction function, int form, DType dtype);

@@ -27,15 +27,16 @@ enum { OWN_CHAINS = SIMD_REGISTERS / 8 };
 
 // Applies `function` to arrays of `count` floats, `chains` vectors at a time. Doubles travel as
 // pairs of floats, since loads and stores do not look at the bits.
-static ALWAYS_INLINE void map_vectors(Floats (*function)(Floats x, Floats y), size_t chains,
-                                      float *output, const float *x, const float *y, size_t count) {
+static ALWAYS_INLINE void map_vectors(Floats (*function)(Floats x, Floats y, Floats factor),
+                                      size_t chains, Floats factor, float *output, const float *x,
+                                      const float *y, size_t count) {
   size_t done = 0;
   for (; chains > 1 && done + chains * FLOAT_LANES <= count; done += chains * FLOAT_LANES) {
     Floats results[OWN_CHAINS];
     UNROLLED
     for (size_t chain = 0; chain < chains; chain++) {
       size_t start = done + chain * FLOAT_LANES;
-      results[chain] = function(floats_load(x + start), floats_load(y + start));
+      results[chain] = function(floats_load(x + start), floats_load(y + start), factor);
     }
     UNROLLED
     for (size_t chain = 0; chain < chains; chain++) {
@@ -43,35 +44,38 @@ static ALWAYS_INLINE void map_vectors(Floats (*function)(Floats x, Floats y), si
     }
   }
   for (; done + FLOAT_LANES <= count; done += FLOAT_LANES) {
-    floats_store(output + done, function(floats_load(x + done), floats_load(y + done)));
+    floats_store(output + done, function(floats_load(x + done), floats_load(y + done), factor));
   }
   size_t left = count - done;
   if (left) {
-    Floats last = function(floats_load_first(x + done, left), floats_load_first(y + done, left));
+    Floats last =
+        function(floats_load_first(x + done, left), floats_load_first(y + done, left), factor);
     floats_store_first(output + done, last, left);
   }
 }
 
-// Defines the MathKernel `name` from an expression in the vectors x and y. `second` is the
-// kernel's argument that y comes from, which is x again for a function of one argument.
-#define DEFINE_CHAINED(name, Vector, chains, second, expression)                                   \
-  static ALWAYS_INLINE Floats name##_vector(Floats x_bits, Floats y_bits) {                        \
+// Defines the MathKernel `name` from an expression in the vectors x, y and `factor`. `second` is
+// the kernel's argument that y comes from, which is x again for a function of one argument. The
+// factor repeats the number at z, if `has_factor`.
+#define DEFINE_CHAINED(name, Vector, chains, second, has_factor, expression)                       \
+  static ALWAYS_INLINE Floats name##_vector(Floats x_bits, Floats y_bits, Floats factor_bits) {    \
     Vector x = (Vector)x_bits;                                                                     \
-    Vector y = (Vector)y_bits;                                                                     \
-    (void)y;                                                                                       \
+    __attribute__((unused)) Vector y = (Vector)y_bits;                                             \
+    __attribute__((unused)) Vector factor = (Vector)factor_bits;                                   \
     return (Floats)(expression);                                                                   \
   }                                                                                                \
   static void name(void *output, const void *x, const void *y, const void *z, size_t count) {      \
+    typedef __typeof__((Vector){0}[0]) Number;                                                     \
     (void)y;                                                                                       \
-    (void)z;                                                                                       \
-    map_vectors(name##_vector, chains, output, x, second,                                          \
-                sizeof((Vector){0}[0]) / sizeof(float) * count);                                   \
+    Floats factor = (Floats)(((has_factor) && count > 0 ? *(const Number *)z : 0) - (Vector){0});  \
+    map_vectors(name##_vector, chains, factor, output, x, second,                                  \
+                sizeof(Number) / sizeof(float) * count);                                           \
   }
 
-#define DEFINE_OWN(name, Vector, second, expression)                                               \
-  DEFINE_CHAINED(name, Vector, OWN_CHAINS, second, expression)
+#define DEFINE_OWN(name, Vector, expression)                                                       \
+  DEFINE_CHAINED(name, Vector, OWN_CHAINS, x, false, expression)
 #define DEFINE_KERNEL(name, Vector, second, expression)                                            \
-  DEFINE_CHAINED(name, Vector, 1, second, expression)
+  DEFINE_CHAINED(name, Vector, 1, second, false, expression)
 
 #define DEFINE_UNARY(name, accuracy)                                                               \
   DEFINE_KERNEL(name##_float32, Floats, x, SLEEF_FLOATS(name, accuracy)(x))                        \
@@ -115,28 +119,33 @@ static ALWAYS_INLINE bool any_lane(Int64s mask) {
 
 #define LARGER(vector, limit) (((vector) > (limit)) | ((vector) < -(limit)))
 
-DEFINE_OWN(exp_float32, Floats, x, floats_exp(x))
-DEFINE_OWN(log_float32, Floats, x, floats_log(x))
-DEFINE_OWN(erf_float32, Floats, x, floats_erf(x))
-DEFINE_OWN(erfc_float32, Floats, x, floats_erfc(x))
-DEFINE_OWN(tanh_float32, Floats, x, floats_tanh(x))
-DEFINE_OWN(sigmoid_float32, Floats, x, floats_sigmoid(x))
+DEFINE_OWN(exp_float32, Floats, floats_exp(x))
+DEFINE_OWN(log_float32, Floats, floats_log(x))
+DEFINE_OWN(erf_float32, Floats, floats_erf(x))
+DEFINE_OWN(erfc_float32, Floats, floats_erfc(x))
+DEFINE_OWN(tanh_float32, Floats, floats_tanh(x))
+DEFINE_OWN(sigmoid_float32, Floats, floats_sigmoid(x))
 
-DEFINE_OWN(exp_float64, Doubles, x, doubles_exp(x))
-DEFINE_OWN(sigmoid_float64, Doubles, x, 1.0 / (1.0 + doubles_exp(-x)))
+DEFINE_OWN(exp_float64, Doubles, doubles_exp(x))
+DEFINE_OWN(tanh_float64, Doubles, doubles_tanh(x))
+DEFINE_OWN(sigmoid_float64, Doubles, 1.0 / (1.0 + doubles_exp(-x)))
 DEFINE_KERNEL(log_float64, Doubles, x, SLEEF_DOUBLES(log, u10)(x))
 DEFINE_KERNEL(erf_float64, Doubles, x, SLEEF_DOUBLES(erf, u10)(x))
-DEFINE_KERNEL(tanh_float64, Doubles, x, SLEEF_DOUBLES(tanh, u35)(x))
 DEFINE_MENDED(erfc_float64, Doubles, double, x, SLEEF_DOUBLES(erfc, u15)(xs), xs > 25, erfc(x))
 
-// Gates, swish and GELU multiply by these.
-#define DEFINE_SCALED(name) DEFINE_OWN(name##_scaled_float32, Floats, y, floats_##name(x) * y)
+// Gates, swish, GELU, decays and Gaussians multiply before or after these.
+#define DEFINE_FORMS(name, dtype, Vector, function)                                                \
+  DEFINE_CHAINED(name##_scaled_##dtype, Vector, OWN_CHAINS, y, false, function(x) * y)             \
+  DEFINE_CHAINED(name##_of_multiple_##dtype, Vector, OWN_CHAINS, x, true, function(x *factor))     \
+  DEFINE_CHAINED(name##_scaled_of_multiple_##dtype, Vector, OWN_CHAINS, y, true,                   \
+                 function(x *factor) * y)
 
-DEFINE_SCALED(exp)
-DEFINE_SCALED(erfc)
-DEFINE_SCALED(tanh)
-DEFINE_SCALED(sigmoid)
-DEFINE_OWN(exp_scaled_float64, Doubles, y, doubles_exp(x) * y)
+DEFINE_FORMS(exp, float32, Floats, floats_exp)
+DEFINE_FORMS(erf, float32, Floats, floats_erf)
+DEFINE_FORMS(erfc, float32, Floats, floats_erfc)
+DEFINE_FORMS(tanh, float32, Floats, floats_tanh)
+DEFINE_FORMS(sigmoid, float32, Floats, floats_sigmoid)
+DEFINE_FORMS(exp, float64, Doubles, doubles_exp)
 
 DEFINE_UNARY(expm1, u10)
 DEFINE_UNARY(sin, u35)
@@ -168,6 +177,14 @@ DEFINE_MENDED(fmod_float64, Doubles, double, y, SLEEF_DOUBLES(fmod, )(xs, ys),
 #define PAIR(name)                                                                                 \
   { name##_float32, name##_float64 }
 
+#define SINGLE(name)                                                                               \
+  { name##_float32, NULL }
+#define FORMS(entry, name)                                                                         \
+  {                                                                                                \
+    [MATH_SCALED] = entry(name##_scaled), [MATH_OF_MULTIPLE] = entry(name##_of_multiple),          \
+    [MATH_SCALED | MATH_OF_MULTIPLE] = entry(name##_scaled_of_multiple)                            \
+  }
+
 const VectorMath SIMD_NAME(vector_math) = {
     .kernels =
         {
@@ -184,9 +201,10 @@ const VectorMath SIMD_NAME(vector_math) = {
             [MATH_POW] = PAIR(pow),     [MATH_ATAN2] = PAIR(atan2),
             [MATH_FMOD] = PAIR(fmod),
         },
-    .scaled = {
-        [MATH_EXP] = PAIR(exp_scaled),
-        [MATH_ERFC] = {erfc_scaled_float32, NULL},
-        [MATH_TANH] = {tanh_scaled_float32, NULL},
-        [MATH_SIGMOID] = {sigmoid_scaled_float32, NULL},
+    .forms = {
+        [MATH_EXP] = FORMS(PAIR, exp),
+        [MATH_ERF] = FORMS(SINGLE, erf),
+        [MATH_ERFC] = FORMS(SINGLE, erfc),
+        [MATH_TANH] = FORMS(SINGLE, tanh),
+        [MATH_SIGMOID] = FORMS(SINGLE, sigmoid),
     }};

@@ -12,7 +12,7 @@ typedef struct MathKernelPair {
 // The functions that work one element at a time are left out.
 typedef struct VectorMath {
   MathKernelPair kernels[MATH_FUNCTION_COUNT];
-  MathKernelPair scaled[MATH_FUNCTION_COUNT];
+  MathKernelPair forms[MATH_FUNCTION_COUNT][MATH_FORM_COUNT];
 } VectorMath;
 
 SIMD_DECLARE(VectorMath, vector_math);

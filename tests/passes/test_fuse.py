@@ -137,6 +137,30 @@ def test_operands_that_are_broadcast_along_rows_or_across_them(tenon, rng, dtype
     tenon.check(function, *arrays, atol=1e-5 if dtype == np.float32 else 1e-12)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(), (7,), (40, 1), (30, 70), (3, 2000)])
+def test_ops_that_share_one_loop(tenon, rng, dtype, shape):
+    def function(x, y, one, column):
+        results = [
+            tf.sqrt(x) * y,
+            x + y + column,
+            (column + x) / y,
+            (x - one) / y,
+            x * column / one,
+        ]
+        results += [y * tf.cast(x < column, dtype), tf.cast(x > 0, dtype) * one]
+        for shift, f in enumerate((tf.exp, tf.math.erf, tf.math.erfc, tf.tanh, tf.sigmoid)):
+            u, v, w, t = (x + (shift + part / 4) for part in range(4))
+            results += [f(u * 0.5), f(one * v) * y, column * f(w * one), f(t * -0.25) * one]
+        return [tf.minimum(result, 1e3) - y for result in results]
+
+    x, y = (np.asarray(rng.normal(size=shape), dtype) for _ in range(2))
+    if x.size > 5:
+        x.flat[:5] = y.flat[-5:] = np.nan, np.inf, -np.inf, 0, 1e4
+    column = rng.normal(size=(*shape[:-1], 1)).astype(dtype)
+    tenon.check(function, x, y, dtype(0.7), column, atol=1e-5 if dtype == np.float32 else 1e-12)
+
+
 def laplacian(x):
     return x[:-2, 1:-1] + x[2:, 1:-1] + x[1:-1, :-2] + x[1:-1, 2:] - 4 * x[1:-1, 1:-1]
 
