@@ -76,8 +76,7 @@ static Status evaluate(KernelCall *call) {
   if (!known) {
     return status_out_of_memory();
   }
-  bool depends_on_values = false;
-  TRY(kernel_specialize(call, known, &depends_on_values));
+  TRY(kernel_specialize(call, known));
   return kernel_execute(call, known);
 }
 

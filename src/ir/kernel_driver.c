@@ -1,6 +1,9 @@
 // Specialising, preparing and running a call of a kernel.
 #include "ir/kernel_driver.h"
 
+// Axes, shapes and paddings are no larger. For more, preparing again costs less than comparing.
+enum { LARGEST_REMEMBERED_BYTES = 512 };
+
 bool kernel_has_work(const KernelCall *call) {
   if (call->record->traits & (OP_READS_STATE | OP_WRITES_STATE | OP_MAKES_RESULTS)) {
     return true;
@@ -51,10 +54,9 @@ static Status infer_from_tensors(const KernelCall *call, Inference *inference) {
   return inference_apply(inference);
 }
 
-Status kernel_specialize(KernelCall *call, const Tensor **known, bool *depends_on_values) {
+Status kernel_specialize(KernelCall *call, const Tensor **known) {
   Inference inference = {0};
   TRY(infer_from_tensors(call, &inference));
-  *depends_on_values = inference.asked_inputs != 0;
   call->asked_inputs = inference.asked_inputs;
   for (int i = 0; i < call->output_count; i++) {
     const Fact *fact = &inference.outputs[i];
@@ -67,6 +69,39 @@ Status kernel_specialize(KernelCall *call, const Tensor **known, bool *depends_o
     }
   }
   return kernel_prepare(call);
+}
+
+static bool was_asked_for(const KernelCall *call, int index) {
+  return (call->asked_inputs >> MIN(index, 63)) & 1;
+}
+
+bool kernel_remember_values(const KernelCall *call, Text **values) {
+  if (call->asked_inputs == 0) {
+    return true;
+  }
+  *values = arena_new_array(call->arena, Text, call->input_count);
+  for (int i = 0; *values && i < call->input_count; i++) {
+    const Tensor *input = call->inputs[i];
+    if (!was_asked_for(call, i)) {
+      continue;
+    }
+    size_t size = tensor_byte_size(input);
+    if (!dtype_is_plain(input->dtype) || size > LARGEST_REMEMBERED_BYTES) {
+      return false;
+    }
+    (*values)[i] = (Text){arena_copy(call->arena, input->data, size, 1), size};
+  }
+  return !call->arena->exhausted;
+}
+
+bool kernel_has_same_values(const KernelCall *call, const Text *values) {
+  for (int i = 0; call->asked_inputs != 0 && i < call->input_count; i++) {
+    if (was_asked_for(call, i) &&
+        !text_equal(values[i], (Text){call->inputs[i]->data, values[i].size})) {
+      return false;
+    }
+  }
+  return true;
 }
 
 static bool all_known(const KernelCall *call, const Tensor *const *known) {

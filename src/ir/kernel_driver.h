@@ -11,9 +11,14 @@ bool kernel_has_work(const KernelCall *call);
 Status kernel_prepare(KernelCall *call);
 
 // Applies the shape rule to the actual inputs, sets the outputs' shapes and prepares. The result
-// serves later inputs of the same shapes unless `depends_on_values` is set. `known` gets each
-// output's value where the rule alone gives it, and otherwise NULL.
-Status kernel_specialize(KernelCall *call, const Tensor **known, bool *depends_on_values);
+// serves later inputs of the same shapes, and with the same values where the rule asked for those.
+// `known` gets each output's value where the rule alone gives it, and otherwise NULL.
+Status kernel_specialize(KernelCall *call, const Tensor **known);
+
+// Copies the values that were asked for to the call's arena, or gives false if one is not worth
+// keeping. The second tells whether inputs of the same shapes have those values.
+bool kernel_remember_values(const KernelCall *call, Text **values);
+bool kernel_has_same_values(const KernelCall *call, const Text *values);
 
 // Gives memory to those outputs that have none, if it can that of an expiring input.
 Status kernel_allocate_outputs(KernelCall *call);

@@ -36,7 +36,8 @@ static bool is_alike(const Op *op, const Op *example) {
 }
 
 static bool is_slicing(const Op *op) {
-  return (op_is(op, "StridedSlice") || op_is(op, "Slice") || op_is(op, "Split") ||
+  return op &&
+         (op_is(op, "StridedSlice") || op_is(op, "Slice") || op_is(op, "Split") ||
           op_is(op, "SplitV") || op_is(op, "Unpack")) &&
          op->is_verified;
 }

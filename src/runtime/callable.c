@@ -22,6 +22,9 @@ struct Callable {
   bool optimizes;
   pthread_mutex_t lock;             // Guards the programs, and is held while one is compiled.
   Program *programs[MOST_PROGRAMS]; // Newest first, and NULL where one was outdated.
+  // The first of any concurrent callers keeps its program here, and so needs no lock.
+  atomic_bool is_in_use;
+  Program *kept;
 };
 
 Status callable_new(Graph *graph, const KernelHost *host, const GraphRequest *request,
@@ -51,6 +54,7 @@ Status callable_new(Graph *graph, const KernelHost *host, const GraphRequest *re
 }
 
 void callable_free(Callable *callable) {
+  object_release((Object *)callable->kept);
   for (size_t i = 0; i < MOST_PROGRAMS; i++) {
     object_release((Object *)callable->programs[i]);
   }
@@ -122,25 +126,24 @@ static Status take_program(Callable *callable, const Tensor *const *feeds, Progr
   lock_take(&callable->lock);
   Status status = find_or_compile(callable, feeds, program);
   if (!failed(status)) {
-    (*program)->run_count++;
+    program_count_run(*program);
     object_retain(&(*program)->object);
   }
   lock_release(&callable->lock);
   return status;
 }
 
-// Whether variables are current can only be asked under the lock, so a program with any is not
-// kept. The reference to one that is kept stays in `kept`.
-static Status take_kept_program(Callable *callable, const Tensor *const *feeds, Program **kept,
-                                Program **program) {
-  if (*kept && fallback_is_current(&(*kept)->fallback, callable->host->resources)) {
-    *program = *kept;
+// The reference stays in `kept`. An outdated program goes before the next is compiled.
+static Status keep_program(Callable *callable, const Tensor *const *feeds, Program **kept) {
+  if (*kept && program_accepts(*kept, feeds) &&
+      program_count_unreviewed_run(*kept, callable->host->resources)) {
     return OK;
   }
-  TRY(take_program(callable, feeds, program));
   object_release((Object *)*kept);
-  const VariableSnapshots *snapshots = &(*program)->snapshots;
-  *kept = snapshots->taken.count + snapshots->postponed.count == 0 ? *program : NULL;
+  *kept = NULL;
+  Program *program = NULL;
+  TRY(take_program(callable, feeds, &program));
+  *kept = program;
   return OK;
 }
 
@@ -158,16 +161,14 @@ static Status make_exclusive(Tensor *fetches, size_t count) {
 }
 
 static Status run(Callable *callable, const Tensor *const *feeds, Tensor *arguments,
-                  Tensor *fetches, const RunControl *control) {
+                  Tensor *fetches, const RunControl *control, Program **kept) {
   TRY(control ? cancellation_check(control->cancellation) : OK);
-  Program *program = NULL;
-  Program **kept = control ? control->kept_program : NULL;
-  TRY(kept ? take_kept_program(callable, feeds, kept, &program)
-           : take_program(callable, feeds, &program));
+  TRY(keep_program(callable, feeds, kept));
+  const Program *program = *kept;
   bool shares = control && control->shares_tensors;
   for (int i = 0; i < callable->request.feed_count; i++) {
-    arguments[i] = shares ? tensor_share(feeds[i])
-                          : tensor_borrow(feeds[i]->dtype, &feeds[i]->shape, feeds[i]->data);
+    arguments[i] = *feeds[i];
+    arguments[i].buffer = shares ? tensor_share(feeds[i]).buffer : NULL;
   }
   Resources *resources = callable->host->resources;
   FileGrant grant = {.feeds = feeds};
@@ -180,9 +181,6 @@ static Status run(Callable *callable, const Tensor *const *feeds, Tensor *argume
   file_access_revoke(&resources->files, &grant);
   bool has_fetches = !failed(status);
   status = fallback_end_run(&program->fallback, resources, status);
-  if (!kept || *kept != program) {
-    object_release(&program->object);
-  }
   size_t fetch_count = (size_t)callable->request.fetch_count;
   if (!failed(status) || (control && control->keeps_finished_results)) {
     return shares ? status : status_first(status, make_exclusive(fetches, fetch_count));
@@ -200,7 +198,17 @@ Status callable_run(Callable *callable, const Tensor *const *feeds, Tensor *fetc
     return status_out_of_memory();
   }
   FloatMode mode = cpu_enter_kernel_float_mode();
-  Status status = run(callable, feeds, arguments, fetches, control);
+  Program *own = NULL;
+  Program **kept = control ? control->kept_program : NULL;
+  bool is_first = !kept && !atomic_exchange(&callable->is_in_use, true);
+  Status status = run(callable, feeds, arguments, fetches, control,
+                      kept
+                          ?: is_first ? &callable->kept
+                                      : &own);
+  if (is_first) {
+    atomic_store_explicit(&callable->is_in_use, false, memory_order_release);
+  }
+  object_release((Object *)own);
   cpu_restore_float_mode(mode);
   if (arguments != few_arguments) {
     memory_free(arguments);

@@ -12,10 +12,11 @@
 struct Executable {
   Arena arena;
   Schedule schedule;
-  // A lone caller passes its workspace through here, without the lock.
+  // The first workspace waits here, so a lone caller needs no lock. The others are `idle`.
   _Atomic(Workspace *) spare;
   pthread_mutex_t lock;
   Workspace *idle;
+  bool has_workspaces;
 };
 
 static void free_nested(void *executable) {
@@ -29,6 +30,7 @@ static Status schedule_regions(Executable *executable, Region *region) {
     for (int i = 0; i < op->region_count; i++) {
       Executable *made = NULL;
       TRY(executable_new(op->regions[i], executable->schedule.host, &made));
+      made->schedule.is_in_loop = attrs_find(op->attrs, "body") != NULL;
       TRY(arena_adopt(&executable->arena, made, free_nested));
       vector_push(&executable->arena, &nested, made);
     }
@@ -79,22 +81,25 @@ Workspace *executable_borrow_workspace(Executable *executable) {
     return workspace;
   }
   lock_take(&executable->lock);
-  workspace = executable->idle;
+  workspace = executable->idle ?: workspace_new(&executable->schedule);
   if (workspace) {
     executable->idle = workspace->next_idle;
+    workspace->is_first = !executable->has_workspaces;
+    executable->has_workspaces = true;
   }
   lock_release(&executable->lock);
-  return workspace ? workspace : workspace_new(&executable->schedule);
+  return workspace;
 }
 
 void executable_return_workspace(Executable *executable, Workspace *workspace) {
-  Workspace *displaced = atomic_exchange(&executable->spare, workspace);
-  if (displaced) {
-    lock_take(&executable->lock);
-    displaced->next_idle = executable->idle;
-    executable->idle = displaced;
-    lock_release(&executable->lock);
+  if (workspace->is_first) {
+    atomic_store_explicit(&executable->spare, workspace, memory_order_release);
+    return;
   }
+  lock_take(&executable->lock);
+  workspace->next_idle = executable->idle;
+  executable->idle = workspace;
+  lock_release(&executable->lock);
 }
 
 Status executable_run(Executable *executable, Tensor *arguments, Tensor *results,
@@ -111,7 +116,9 @@ Status executable_run(Executable *executable, Tensor *arguments, Tensor *results
   } else {
     status = plan_run(plan, workspace->arena, arguments, results, control);
   }
-  executable_return_workspace(executable, workspace);
+  if (workspace) {
+    executable_return_workspace(executable, workspace);
+  }
   return status;
 }
 

@@ -148,7 +148,6 @@ Status counted_loop_iterate(const CountedLoop *loop) {
   if (!iterations.workspace) {
     return status_out_of_memory();
   }
-  workspace_start_loop(iterations.workspace);
   loop->arguments->data = &iterations.count;
   Status status = OK;
   for (int64_t next = loop->start;

@@ -33,6 +33,7 @@ typedef struct LateState {
   Arena arena;
   bool is_reusable;
   Shape *input_shapes;
+  Text *asked_values;
   const Tensor **known_outputs;
 } LateState;
 

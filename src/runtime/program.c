@@ -124,10 +124,25 @@ bool program_is_current(Program *program, const Resources *resources) {
                                       program->run_count < RUNS_THAT_REPAY_COMPILING)) {
     return false;
   }
-  program->changes_seen = changes;
+  atomic_store_explicit(&program->changes_seen, changes, memory_order_release);
   if (program->run_count - program->reviewed_at < RUNS_TO_SETTLE) {
     return true;
   }
   program->reviewed_at = program->run_count;
   return !variable_snapshots_have_settled(&program->snapshots);
+}
+
+bool program_count_unreviewed_run(Program *program, const Resources *resources) {
+  if (!fallback_is_current(&program->fallback, resources)) {
+    return false;
+  }
+  if (program->snapshots.taken.count + program->snapshots.postponed.count == 0) {
+    return true;
+  }
+  if (program->changes_seen != resources->outdating_changes ||
+      program->run_count - program->reviewed_at >= RUNS_TO_SETTLE) {
+    return false;
+  }
+  program_count_run(program);
+  return true;
 }

@@ -55,21 +55,21 @@ static Status specialize_late(Step *step) {
   LateState *late = step->late;
   late->is_reusable = false;
   arena_free(&late->arena);
-  bool depends_on_values = false;
-  TRY(kernel_specialize(&step->call, late->known_outputs, &depends_on_values));
+  TRY(kernel_specialize(&step->call, late->known_outputs));
   if (!(step->call.record->traits & OP_MAKES_RESULTS)) {
     TRY(check_promised_shapes(step));
   }
   for (int i = 0; i < step->call.input_count; i++) {
     late->input_shapes[i] = step->call.inputs[i]->shape;
   }
-  late->is_reusable = !depends_on_values;
-  return OK;
+  late->is_reusable = kernel_remember_values(&step->call, &late->asked_values);
+  return arena_status(&late->arena);
 }
 
 static Status run_late(KernelCall *call) {
   Step *step = (Step *)call;
-  if (!step->late->is_reusable || !has_same_input_shapes(step)) {
+  if (!step->late->is_reusable || !has_same_input_shapes(step) ||
+      !kernel_has_same_values(call, step->late->asked_values)) {
     TRY(specialize_late(step));
   }
   return execute(step, step->late->known_outputs);

@@ -14,9 +14,8 @@ typedef struct RunControl {
   bool shares_tensors;
   // The feeds are paths that the model named and not the caller, so they give it no rights.
   bool has_own_feeds;
-  // For a caller whose feeds always have the same dtypes and shapes, and who runs one at a time:
-  // where it keeps a reference to the program, NULL at first. That spares later runs the callable's
-  // lock.
+  // For a caller who runs one at a time: where it keeps a reference to the program, NULL at first.
+  // That spares later runs all atomic operations on the callable.
   struct Program **kept_program;
   // A failed run still gives the results that did not depend on the failure. The caller zeroes all
   // results beforehand and releases them afterwards; the lost ones stay zeroed.

@@ -11,6 +11,7 @@ typedef struct Schedule {
   size_t op_count; // Without the final return.
   size_t value_count;
   bool has_effects;
+  bool is_in_loop;
   const bool *known_arguments; // May be NULL. A plan takes the marked arguments for constants.
   // May be NULL. New plans share its kernels' state where they can, so it must outlive them, and
   // never run at the same time.

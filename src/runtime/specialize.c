@@ -263,11 +263,12 @@ static bool has_same_operands(const Plan *plan, const KernelCall *call, const Pl
 
 // Where a cache grows in a loop, most steps are the same for every length. Sharing their state
 // spares preparing them, and keeps it in the processor's caches.
-static bool share_preparation(const Plan *plan, Step *step, const Step *earlier) {
+static bool share_preparation(const Plan *plan, Step *step, const Plan *first,
+                              const Step *earlier) {
   KernelCall *call = &step->call;
-  if (!earlier || earlier->late || earlier->call.record != call->record ||
+  if (!first || !earlier || earlier->late || earlier->call.record != call->record ||
       !record_is_pure(call->record) || plan->host.device ||
-      !has_same_operands(plan, call, plan->schedule->first_plan, &earlier->call)) {
+      !has_same_operands(plan, call, first, &earlier->call)) {
     return false;
   }
   call->state = earlier->call.state;
@@ -289,7 +290,7 @@ static Status prepare_steps(Specializer *specializer) {
     earlier[first->steps[i].position] = &first->steps[i];
   }
   for (Step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-    bool is_done = step->late || share_preparation(plan, step, earlier[step->position]);
+    bool is_done = step->late || share_preparation(plan, step, first, earlier[step->position]);
     Status status = is_done ? OK : kernel_prepare(&step->call);
     if (failed(status)) {
       TRY(tolerate(specializer, step->op, status));

@@ -8,6 +8,8 @@
 // A plan takes up to a kilobyte for each op, so a large program keeps fewer than a small loop body.
 enum { CACHED_OPS = 16 << 10, FEWEST_PLANS = 8, MOST_PLANS = 256 };
 
+enum { STALE_SWITCHES = 8 * MOST_PLANS };
+
 Workspace *workspace_new(const Schedule *schedule) {
   size_t capacity = CACHED_OPS / MAX(schedule->op_count, 1);
   capacity = MIN(MAX(capacity, FEWEST_PLANS), MOST_PLANS);
@@ -51,7 +53,7 @@ static uint64_t hash_shapes(const Tensor *arguments, int count) {
 }
 
 // A loop that meets more shapes than there is room for comes back to the oldest first, so it drops
-// its latest plan.
+// its latest plan, unless the oldest has gone out of use.
 static size_t make_room(Workspace *workspace) {
   if (workspace->plan_count < workspace->plan_capacity) {
     return workspace->plan_count++;
@@ -61,8 +63,8 @@ static size_t make_room(Workspace *workspace) {
   for (size_t i = 2; i < workspace->plan_count; i++) {
     dropped = plans[i].last_used < plans[dropped].last_used ? i : dropped;
   }
-  if (workspace->loop_starts[1] > 0 && plans[dropped].last_used >= workspace->loop_starts[0] &&
-      workspace->latest_index > 0) {
+  bool is_stale = workspace->switch_count - plans[dropped].last_used > STALE_SWITCHES;
+  if (workspace->schedule.is_in_loop && !is_stale && workspace->latest_index > 0) {
     dropped = workspace->latest_index;
   }
   plan_free(plans[dropped].plan);

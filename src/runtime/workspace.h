@@ -11,13 +11,13 @@ typedef struct CachedPlan {
 
 typedef struct Workspace {
   struct Workspace *next_idle;
+  bool is_first;     // Of its executable.
   Schedule schedule; // With the first plan that was made here, which is never dropped.
   char *arena;       // As large as the largest plan needs.
   size_t arena_size;
   Plan *latest;
   size_t allowance; // That it was made for.
   uint64_t switch_count;
-  uint64_t loop_starts[2]; // The counts at the two latest runs as a loop's body, the older first.
   size_t latest_index;
   size_t plan_count;
   size_t plan_capacity;
@@ -27,12 +27,6 @@ typedef struct Workspace {
 // NULL if memory runs out.
 Workspace *workspace_new(const Schedule *schedule);
 void workspace_free(Workspace *workspace);
-
-// Says that a loop begins to run the region.
-static inline void workspace_start_loop(Workspace *workspace) {
-  workspace->loop_starts[0] = workspace->loop_starts[1];
-  workspace->loop_starts[1] = workspace->switch_count + 1;
-}
 
 // Finds or makes the plan for these arguments, and makes the arena large enough for it. If an op
 // refuses them and `is_tolerant`, the plan is as from `plan_new_tolerant`. `allowance` is as for

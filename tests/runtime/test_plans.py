@@ -42,6 +42,16 @@ def test_shapes_that_depend_on_data(tenon, rng):
         session.run(results, {x: rng.normal(size=12).astype(np.float32), shape: dims})
 
 
+def test_a_late_step_follows_the_values_that_it_reads(tenon, rng):
+    with tf.Graph().as_default() as graph:
+        x = v1.placeholder(tf.float32, [4, 6])
+        shape = v1.placeholder(tf.int32, [2])
+        results = tf.reshape(x, shape), x[shape[0] // 2 :], tf.tile(x, shape)
+    session = tenon.session(graph)
+    for dims in ([2, 12], [2, 12], [4, 6], [4, 6], [2, 12]):
+        session.run(results, {x: rng.normal(size=(4, 6)).astype(np.float32), shape: dims})
+
+
 def test_a_plan_works_after_a_failure(tenon):
     with tf.Graph().as_default() as graph:
         words = v1.placeholder(tf.string, [2])

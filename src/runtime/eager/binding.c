@@ -7,9 +7,6 @@
 #include "runtime/fallback/operation.h"
 #include "runtime/program.h"
 
-// Axes, shapes and paddings are no larger. For more, preparing again costs less than comparing.
-enum { LARGEST_REMEMBERED_BYTES = 512 };
-
 // A program copies a lent input that it would have passed on, which up to this size costs about as
 // much as the two atomic operations of sharing it.
 enum { LARGEST_LENT_BYTES = 512 };
@@ -80,50 +77,18 @@ bool eager_binding_fits(const EagerBinding *binding, const EagerOp *op) {
   return true;
 }
 
-static bool was_asked_for(const KernelCall *call, int index) {
-  return (call->asked_inputs >> MIN(index, 63)) & 1;
-}
-
-static bool has_same_values(const EagerBinding *binding) {
-  for (int i = 0; i < binding->call.input_count; i++) {
-    if (was_asked_for(&binding->call, i) &&
-        !tensor_identical(&binding->asked_values[i], &binding->inputs[i])) {
-      return false;
-    }
-  }
-  return true;
-}
-
-// Leaves the binding unprepared if a value is not worth keeping.
-static Status remember_values(EagerBinding *binding) {
-  Arena *arena = &binding->prepared;
-  binding->asked_values = arena_new_array(arena, Tensor, binding->call.input_count);
-  TRY(arena_status(arena));
-  for (int i = 0; i < binding->call.input_count && binding->is_prepared; i++) {
-    const Tensor *input = &binding->inputs[i];
-    if (!was_asked_for(&binding->call, i)) {
-      continue;
-    }
-    size_t size = tensor_byte_size(input);
-    binding->is_prepared = dtype_is_plain(input->dtype) && size <= LARGEST_REMEMBERED_BYTES;
-    const void *copy = binding->is_prepared ? arena_copy(arena, input->data, size, 1) : NULL;
-    binding->asked_values[i] = tensor_borrow(input->dtype, &input->shape, copy);
-  }
-  return arena_status(arena);
-}
-
 static NEVER_INLINE Status prepare(EagerBinding *binding) {
-  bool depends_on_values = false;
   arena_free(&binding->prepared);
-  TRY(kernel_specialize(&binding->call, binding->known_outputs, &depends_on_values));
-  binding->is_prepared = true;
-  return depends_on_values ? remember_values(binding) : OK;
+  TRY(kernel_specialize(&binding->call, binding->known_outputs));
+  binding->is_prepared = kernel_remember_values(&binding->call, &binding->asked_values);
+  return arena_status(&binding->prepared);
 }
 
 static Status run_kernel(EagerBinding *binding) {
   KernelCall *call = &binding->call;
   FloatMode mode = cpu_enter_kernel_float_mode();
-  bool is_ready = binding->is_prepared && (!call->asked_inputs || has_same_values(binding));
+  bool is_ready = binding->is_prepared &&
+                  (!call->asked_inputs || kernel_has_same_values(call, binding->asked_values));
   Status status = is_ready ? OK : prepare(binding);
   if (!failed(status)) {
     status = kernel_execute(call, binding->known_outputs);

@@ -17,7 +17,7 @@ typedef struct EagerBinding {
 
   Arena prepared; // What the shape rule and `prepare` made.
   bool is_prepared;
-  Tensor *asked_values; // Copies of the inputs that those two read, if any.
+  Text *asked_values; // Copies of the inputs that those two read, if any.
 } EagerBinding;
 
 // `host` must outlive the binding. In these three, the op's inputs are ready.
