@@ -16,11 +16,12 @@ static Status infer_to_sparse(Inference *inference) {
   return OK;
 }
 
-// Column `level` + 1 of each value's first index holds the item of that level which it lies in.
+// Column `level` + 1 of each value's first index holds the item of that level which it lies in, but
+// for the innermost level, whose items are the values.
 // This splits the item into a row, in the column before, and a place in that row. Rows are marked
 // at their starts and then spread, since a loop for each row would be mispredicted.
-static Status split_items(Arena *arena, RowSplits splits, int64_t *columns, size_t count,
-                          size_t stride) {
+static Status split_items(Arena *arena, RowSplits splits, bool is_innermost, int64_t *columns,
+                          size_t count, size_t stride) {
   int64_t item_count = splits.bounds[splits.row_count];
   int64_t *rows = arena_new_array(arena, int64_t, item_count + 1);
   TRY(arena_status(arena));
@@ -29,9 +30,14 @@ static Status split_items(Arena *arena, RowSplits splits, int64_t *columns, size
   }
   for (int64_t item = 0, row = 0; item < item_count; item++) {
     row = MAX(row, rows[item]);
-    rows[item] = row;
+    if (is_innermost) {
+      columns[(size_t)item * stride] = row;
+      columns[(size_t)item * stride + 1] = item - splits.bounds[row];
+    } else {
+      rows[item] = row;
+    }
   }
-  for (size_t i = 0; i < count; i++, columns += stride) {
+  for (size_t i = 0; !is_innermost && i < count; i++, columns += stride) {
     int64_t row = rows[columns[1]];
     columns[0] = row;
     columns[1] -= splits.bounds[row];
@@ -45,11 +51,9 @@ static Status find_indices(Arena *arena, const RaggedTensor *ragged, Coordinates
   size_t width = indices.count / count;
   size_t stride = width * indices.rank;
   size_t ragged_rank = (size_t)ragged->level_count + 1;
-  for (size_t value = 0; value < count; value++) {
-    indices.data[value * stride + ragged_rank - 1] = (int64_t)value;
-  }
   for (int level = ragged->level_count - 1; level >= 0; level--) {
-    TRY(split_items(arena, ragged->levels[level], indices.data + level, count, stride));
+    TRY(split_items(arena, ragged->levels[level], level + 1 == ragged->level_count,
+                    indices.data + level, count, stride));
   }
   for (size_t value = 0; width > 1 && value < count; value++) {
     for (size_t element = 1; element < width; element++) {
