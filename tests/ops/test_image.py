@@ -162,7 +162,7 @@ def test_saturation_agrees_to_the_last_bit(tenon, rng):
     tenon.check(tf.image.adjust_saturation, x, np.float32(0.4133), rtol=0)
 
 
-@pytest.mark.parametrize("size", [(1, 1), (1, 2), (8, 8), (7, 13)])
+@pytest.mark.parametrize("size", [(1, 1), (1, 2), (8, 8), (7, 13), (19, 37), (61, 53)])
 def test_contrast_is_rounded_as_in_libtensorflow(tenon, rng, size):
     """The Python package is built without fused multiplication, so it gives the means alone."""
     x = rng.random((99, *size, 3), np.float32)
