@@ -7,6 +7,21 @@
 // For one tap of one element that is in the cache.
 static const double TAP_NANOSECONDS = 0.04;
 
+static bool axis_is_halved(const WindowAxis *axis) {
+  return axis->size == 2 && axis->stride == 2 && axis->pad_before == 0 &&
+         2 * axis->output <= axis->input;
+}
+
+bool pool_halves_image(const Window *window) {
+  return window_axis_is_unit(&window->depth) && axis_is_halved(&window->height) &&
+         axis_is_halved(&window->width);
+}
+
+bool pool_quarters_image(const Window *window) {
+  return pool_halves_image(window) &&
+         window_input_pixels(window) == 4 * window_output_pixels(window);
+}
+
 void pool_run(const Pool *pool, ThreadPool *threads) {
   int64_t rows = pool->window->batch * window_rows_per_image(pool->window);
   double nanoseconds = TAP_NANOSECONDS * window_work(pool->window);

@@ -16,6 +16,7 @@ typedef struct Pool {
   float floor; // A maximum is no lower.
   const float *input;
   float *output;
+  bool rectifies; // A maximum is that of the inputs' Relu.
 } Pool;
 
 void pool_run(const Pool *pool, ThreadPool *threads);
@@ -26,7 +27,12 @@ typedef struct MaxPoolGradient {
   const float *input;
   const float *output_gradient;
   float *input_gradient;
+  bool rectifies; // The pool did, and the gradient goes back through the Relu too.
 } MaxPoolGradient;
+
+// Whether the windows are squares of 2x2 that cover each pixel once. The gradient of the input may
+// then take the input's place.
+bool pool_quarters_image(const Window *window);
 
 // Each output's gradient goes to the first of the largest inputs under its window, which has no
 // depth.
@@ -37,7 +43,12 @@ void max_pool_gradient_run(const MaxPoolGradient *gradient, ThreadPool *threads)
 void max_pool_gradient_to_ties(const MaxPoolGradient *gradient, const float *output,
                                ThreadPool *threads);
 
-// The rest joins pool.c to pool.simd.c. The tasks take rows of a Pool, and images of a gradient.
+// The rest joins pool.c to pool.simd.c.
+
+// The commonest window is so small that loops over it would take as long as the work in them.
+bool pool_halves_image(const Window *window);
+
+// The tasks take rows of a Pool, and images of a gradient.
 typedef struct PoolKernels {
   ParallelRangeTask *pool_rows;
   ParallelRangeTask *route_gradients;

@@ -1,6 +1,8 @@
 // The inner loops of the pools, which take a pixel's channels some vectors at a time.
 #include "kernels/pool.h"
 
+#include <math.h>
+
 #include "kernels/simd.h"
 
 // Enough vectors to hide the time that an addition takes.
@@ -16,17 +18,6 @@ typedef struct Box {
   int64_t row_stride;
   int64_t column_stride;
 } Box;
-
-static bool axis_is_halved(const WindowAxis *axis) {
-  return axis->size == 2 && axis->stride == 2 && axis->pad_before == 0 &&
-         2 * axis->output <= axis->input;
-}
-
-// The commonest window is so small that loops over it would take as long as the work in them.
-static bool halves_image(const Window *window) {
-  return window_axis_is_unit(&window->depth) && axis_is_halved(&window->height) &&
-         axis_is_halved(&window->width);
-}
 
 static ALWAYS_INLINE Box box_at(bool halves, const Window *window, const WindowRow *row,
                                 int64_t x) {
@@ -46,9 +37,11 @@ static ALWAYS_INLINE Box box_at(bool halves, const Window *window, const WindowR
   };
 }
 
-// `constant` is the floor of a maximum, or the divisor of an average.
+// `constant` is the floor of a maximum, or the divisor of an average. The inputs of a maximum are
+// raised to `least`, but for NaN.
 static ALWAYS_INLINE void pool_block(bool averages, int vectors, size_t lanes, const Box *box,
-                                     Floats constant, const float *input, float *output) {
+                                     Floats constant, Floats least, const float *input,
+                                     float *output) {
   Floats results[WIDE_BLOCK];
   UNROLLED for (int vector = 0; vector < vectors; vector++) {
     results[vector] = averages ? (Floats){0} : constant;
@@ -60,7 +53,8 @@ static ALWAYS_INLINE void pool_block(bool averages, int vectors, size_t lanes, c
         UNROLLED for (int vector = 0; vector < vectors; vector++) {
           Floats next = floats_load_some(input + offset + (size_t)vector * FLOAT_LANES, lanes);
           Floats result = results[vector];
-          results[vector] = averages ? result + next : floats_select(next > result, next, result);
+          results[vector] =
+              averages ? result + next : floats_at_least(result, floats_at_least(next, least));
         }
       }
     }
@@ -76,6 +70,7 @@ static ALWAYS_INLINE void pool_row(bool averages, bool halves, const Pool *pool,
   size_t channels = (size_t)window.channels;
   WindowRow row = window_row(&window, number);
   const float *input = pool->input;
+  Floats least = floats_splat(pool->rectifies ? 0 : -INFINITY);
   float *output = pool->output + number * window.width.output * window.channels;
   for (int64_t x = 0; x < window.width.output; x++, output += channels) {
     Box box = box_at(halves, &window, &row, x);
@@ -85,13 +80,13 @@ static ALWAYS_INLINE void pool_row(bool averages, bool halves, const Pool *pool,
     size_t wide = (size_t)WIDE_BLOCK * FLOAT_LANES;
     size_t c = 0;
     for (; c + wide <= channels; c += wide) {
-      pool_block(averages, WIDE_BLOCK, FLOAT_LANES, &box, constant, input + c, output + c);
+      pool_block(averages, WIDE_BLOCK, FLOAT_LANES, &box, constant, least, input + c, output + c);
     }
     for (; c + FLOAT_LANES <= channels; c += FLOAT_LANES) {
-      pool_block(averages, 1, FLOAT_LANES, &box, constant, input + c, output + c);
+      pool_block(averages, 1, FLOAT_LANES, &box, constant, least, input + c, output + c);
     }
     if (c < channels) {
-      pool_block(averages, 1, channels - c, &box, constant, input + c, output + c);
+      pool_block(averages, 1, channels - c, &box, constant, least, input + c, output + c);
     }
   }
 }
@@ -99,7 +94,7 @@ static ALWAYS_INLINE void pool_row(bool averages, bool halves, const Pool *pool,
 static void pool_rows(void *context, size_t begin, size_t end, int worker) {
   (void)worker;
   const Pool *pool = context;
-  bool halves = halves_image(pool->window);
+  bool halves = pool_halves_image(pool->window);
   for (size_t number = begin; number < end; number++) {
     if (pool->method == POOL_AVERAGE) {
       pool_row(true, false, pool, (int64_t)number);
@@ -111,9 +106,10 @@ static void pool_rows(void *context, size_t begin, size_t end, int worker) {
   }
 }
 
-static ALWAYS_INLINE void route_vector(bool halves, size_t lanes, const Box *box,
+static ALWAYS_INLINE void route_vector(bool halves, bool rectifies, size_t lanes, const Box *box,
                                        const float *input, Floats gradient, float *input_gradient) {
-  Floats largest = floats_load_some(input + box->first, lanes);
+  Floats least = floats_splat(rectifies ? 0 : -INFINITY);
+  Floats largest = floats_at_least(floats_load_some(input + box->first, lanes), least);
   Int32s winner = {0};
   Int32s tap = {0};
   for (int64_t y = 0; y < box->rows; y++) {
@@ -127,10 +123,16 @@ static ALWAYS_INLINE void route_vector(bool halves, size_t lanes, const Box *box
   }
   for (int64_t y = 0; y < box->rows; y++) {
     for (int64_t x = 0; x < box->columns; x++, winner -= 1) {
-      float *target = input_gradient + box->first + y * box->row_stride + x * box->column_stride;
+      int64_t offset = box->first + y * box->row_stride + x * box->column_stride;
       Floats share = floats_select(winner == 0, gradient, (Floats){0});
-      Floats sum = halves ? (Floats){0} : floats_load_some(target, lanes);
-      floats_store_some(target, sum + share, lanes);
+      Floats sum =
+          share + (halves ? (Floats){0} : floats_load_some(input_gradient + offset, lanes));
+      if (rectifies) {
+        // As in ReluGrad, it is a product, so that a gradient that is not finite becomes NaN.
+        sum *= floats_select(floats_load_some(input + offset, lanes) > 0, floats_splat(1),
+                             (Floats){0});
+      }
+      floats_store_some(input_gradient + offset, sum, lanes);
     }
   }
 }
@@ -139,16 +141,17 @@ static ALWAYS_INLINE void route_row(bool halves, const MaxPoolGradient *gradient
   const Window window = *gradient->window;
   size_t channels = (size_t)window.channels;
   WindowRow row = window_row(&window, number);
+  bool rectifies = gradient->rectifies;
   const float *source = gradient->output_gradient + number * window.width.output * window.channels;
   for (int64_t x = 0; x < window.width.output; x++, source += channels) {
     Box box = box_at(halves, &window, &row, x);
     size_t c = 0;
     for (; c + FLOAT_LANES <= channels; c += FLOAT_LANES) {
-      route_vector(halves, FLOAT_LANES, &box, gradient->input + c, floats_load(source + c),
-                   gradient->input_gradient + c);
+      route_vector(halves, rectifies, FLOAT_LANES, &box, gradient->input + c,
+                   floats_load(source + c), gradient->input_gradient + c);
     }
     if (c < channels) {
-      route_vector(halves, channels - c, &box, gradient->input + c,
+      route_vector(halves, rectifies, channels - c, &box, gradient->input + c,
                    floats_load_first(source + c, channels - c), gradient->input_gradient + c);
     }
   }
@@ -159,8 +162,8 @@ static void route_gradients(void *context, size_t begin, size_t end, int worker)
   const MaxPoolGradient *gradient = context;
   const Window *window = gradient->window;
   size_t image_size = (size_t)(window_input_pixels(window) * window->channels);
-  bool halves = halves_image(window);
-  bool writes_all = halves && window_input_pixels(window) == 4 * window_output_pixels(window);
+  bool halves = pool_halves_image(window);
+  bool writes_all = pool_quarters_image(window);
   for (size_t image = begin; image < end; image++) {
     if (!writes_all) {
       memset(gradient->input_gradient + image * image_size, 0, image_size * sizeof(float));

@@ -108,6 +108,13 @@ static ALWAYS_INLINE Floats floats_in_register(Floats vector) {
   return vector;
 }
 
+// Stops the compiler from keeping every address that follows from this one, for which x86 lacks the
+// registers.
+static ALWAYS_INLINE const float *pointer_in_register(const float *pointer) {
+  __asm__("" : "+r"(pointer));
+  return pointer;
+}
+
 // `mask` is the result of a comparison.
 static ALWAYS_INLINE Floats floats_select(Int32s mask, Floats yes, Floats no) {
   return (Floats)((mask & (Int32s)yes) | (~mask & (Int32s)no));
@@ -125,7 +132,7 @@ static ALWAYS_INLINE uint64_t floats_nonzero_lanes(Floats vector) {
 #endif
 }
 
-// `value`, raised to `bound` if it is below. A NaN value stays NaN; `bound` is never NaN.
+// `value`, raised to `bound` if it is below. A NaN value stays NaN, and a NaN bound raises nothing.
 static ALWAYS_INLINE Floats floats_at_least(Floats value, Floats bound) {
 #if defined(__AVX512F__)
   return _mm512_max_ps(bound, value);

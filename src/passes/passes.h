@@ -73,6 +73,9 @@ Status pass_absorb_epilogues(Region *region, const PassContext *context);
 // Moves the product with a gate for each channel into the pointwise convolution that follows.
 Status pass_absorb_gates(Region *region, const PassContext *context);
 
+// Moves a Relu that is only pooled into the max pool, and its gradient into the pool's.
+Status pass_absorb_rectifiers(Region *region, const PassContext *context);
+
 // Joins each depthwise convolution with the layers around it, after fusion.
 Status pass_join_separable(Region *region, const PassContext *context);
 

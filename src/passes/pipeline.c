@@ -54,6 +54,7 @@ Status passes_optimize(Region *region, const PassContext *context) {
       "pack",
       "absorb-epilogues",
       "absorb-gates",
+      "absorb-rectifiers",
       "prune",
       "copy-outer-broadcasts",
       "fuse",

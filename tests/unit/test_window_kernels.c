@@ -141,7 +141,7 @@ static void pools_match_plain_loops(void **state) {
   for (int number = 0; number < 60; number++) {
     Problem problem = random_problem(&dice, true);
     Pool pool = {&problem.window, (PoolMethod)(number % 3), -INFINITY, problem.input.data,
-                 problem.output.data};
+                 .output = problem.output.data};
     for (size_t index = 0; index < problem.output_count; index++) {
       tensor_set_real(&problem.expected, index, reference_pool(&problem, pool.method, index));
     }
@@ -168,7 +168,8 @@ static void tuned_max_pool_gradient_matches_the_search(void **state) {
     window_search_run(&search, *state);
     window_search_scatter(DTYPE_FLOAT32, problem.output.data, indices, problem.output_count,
                           expected.data, input_count);
-    MaxPoolGradient gradient = {&problem.window, problem.input.data, problem.output.data, got.data};
+    MaxPoolGradient gradient = {&problem.window, problem.input.data, problem.output.data,
+                                .input_gradient = got.data};
     max_pool_gradient_run(&gradient, *state);
     assert_sums_agree(&got, &expected, 1, number);
     memory_free(indices);

@@ -12,6 +12,7 @@ static const PoolKind MAX_2D = {.rank = 2, .can_pool_channels = true, .operand_r
 static const PoolKind MAX_2D_V2 = {
     .rank = 2, .ksize_operand = 1, .can_pool_channels = true, .operand_roles = "idd"};
 static const PoolKind MAX_OF_ZERO_PADDED = {.rank = 2};
+static const PoolKind MAX_OF_RECTIFIED = {.rank = 2, .can_pool_channels = true};
 static const PoolKind MAX_WITH_ARGMAX = {.rank = 2};
 static const PoolKind MAX_3D = {.rank = 3, .operand_roles = "i"};
 static const PoolKind AVERAGE_2D = {.rank = 2, .averages = true, .operand_roles = "i"};
@@ -41,6 +42,7 @@ static Pool tuned_pool(const KernelCall *call, const Window *window) {
       .floor = kind->rank == 3 ? -INFINITY : -FLT_MAX,
       .input = call->inputs[0]->data,
       .output = call->outputs[0].data,
+      .rectifies = kind == &MAX_OF_RECTIFIED,
   };
 }
 
@@ -165,6 +167,16 @@ static const OpRecord records[] = {
         .prepare = prepare_pool,
         .run = run_pool,
         .device = &pool_form,
+    },
+    {
+        .name = "tenon.rectified_max_pool",
+        .inputs = "input: float32",
+        .outputs = "output: float32",
+        .attributes = POOL_WINDOW POOL_EXPLICIT_PADDING POOL_CHANNELS_LAST,
+        .variant = &MAX_OF_RECTIFIED,
+        .infer = infer_pool,
+        .prepare = prepare_pool,
+        .run = run_pool,
     },
     {
         .name = "MaxPoolV2",

@@ -39,3 +39,4 @@ void pool_decompose(Builder *builder, Op *op);
 #define POOL_EXPLICIT_PADDING                                                                      \
   "padding: {'SAME', 'VALID', 'EXPLICIT'}; explicit_paddings: list(int) = []; "
 #define POOL_FORMAT "data_format: {'NHWC', 'NCHW'} = 'NHWC'"
+#define POOL_CHANNELS_LAST "data_format: {'NHWC'} = 'NHWC'"

@@ -13,6 +13,7 @@ enum { ORIGINAL_INPUT, ORIGINAL_OUTPUT, GRADIENT };
 
 static const PoolKind MAX_2D = {.rank = 2, .operand_roles = "iii"};
 static const PoolKind MAX_2D_V2 = {.rank = 2, .ksize_operand = 3, .operand_roles = "iiidd"};
+static const PoolKind MAX_OF_RECTIFIED = {.rank = 2};
 static const PoolKind MAX_3D = {.rank = 3, .operand_roles = "iii"};
 static const PoolKind AVERAGE_2D = {.rank = 2, .averages = true, .operand_roles = "di"};
 static const PoolKind AVERAGE_3D = {.rank = 3, .averages = true, .operand_roles = "di"};
@@ -65,8 +66,12 @@ static Status prepare_search(KernelCall *call) {
 }
 
 static Status prepare_max_gradient(KernelCall *call) {
-  return call->outputs[0].dtype == DTYPE_FLOAT32 ? prepare_with_geometry(call)
-                                                 : prepare_search(call);
+  if (call->outputs[0].dtype != DTYPE_FLOAT32) {
+    return prepare_search(call);
+  }
+  TRY(prepare_with_geometry(call));
+  call->overwritable_inputs = pool_quarters_image(window_of(call)) ? 1U << ORIGINAL_INPUT : 0;
+  return OK;
 }
 
 // As in TensorFlow, the maxima are found again, and the original output is not read.
@@ -78,7 +83,8 @@ static Status run_max_gradient(KernelCall *call) {
   if (count == 0) {
     memset(result->data, 0, tensor_byte_size(result));
   } else if (result->dtype == DTYPE_FLOAT32) {
-    MaxPoolGradient routed = {window_of(call), input, gradient->data, result->data};
+    MaxPoolGradient routed = {window_of(call), input, gradient->data, result->data,
+                              .rectifies = call->record->variant == &MAX_OF_RECTIFIED};
     max_pool_gradient_run(&routed, call->host->threads);
   } else {
     int64_t *indices = call->scratch;
@@ -93,7 +99,8 @@ static Status run_max_gradient(KernelCall *call) {
 
 static Status run_max_gradient_3d(KernelCall *call) {
   MaxPoolGradient gradient = {window_of(call), call->inputs[ORIGINAL_INPUT]->data,
-                              call->inputs[GRADIENT]->data, call->outputs[0].data};
+                              call->inputs[GRADIENT]->data,
+                              .input_gradient = call->outputs[0].data};
   max_pool_gradient_to_ties(&gradient, call->inputs[ORIGINAL_OUTPUT]->data, call->host->threads);
   return OK;
 }
@@ -197,6 +204,16 @@ static const OpRecord records[] = {
         .run = run_max_gradient,
         .decompose = pool_decompose,
         .gradient = TRANSPOSE_IS("MaxPoolGradGrad[...](orig_input, orig_output, g)"),
+    },
+    {
+        .name = "tenon.rectified_max_pool_gradient",
+        .inputs = "features: float32; orig_output: float32; grad: float32",
+        .outputs = "output: float32",
+        .attributes = POOL_WINDOW POOL_EXPLICIT_PADDING POOL_CHANNELS_LAST,
+        .variant = &MAX_OF_RECTIFIED,
+        .infer = infer_max_gradient,
+        .prepare = prepare_max_gradient,
+        .run = run_max_gradient,
     },
     {
         .name = "MaxPoolGradV2",
