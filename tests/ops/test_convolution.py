@@ -231,3 +231,26 @@ def test_one_output_channel(tenon, rng, stride, dilation):
     kernel = normal(rng, 3, 5, 19, 1)
     image = normal(rng, 2, 14, 17, 19)
     tenon.check(lambda x: tf.nn.conv2d(x, kernel, stride, "SAME", dilations=dilation), image)
+
+
+@pytest.mark.parametrize(
+    ("size", "stride", "sides", "padding"),
+    [
+        (2, 2, (6, 10), "VALID"),
+        (3, 3, (9, 15), "SAME"),
+        (2, 2, (7, 11), "VALID"),
+        (2, 2, (5, 9), "SAME"),
+    ],
+)
+def test_transposed_windows_side_by_side(tenon, rng, size, stride, sides, padding):
+    kernel, bias = normal(rng, size, size, 5, 7), normal(rng, 5)
+    kernel[0, 1, 2, 3] = np.inf
+
+    def function(x):
+        shape = tf.stack([tf.shape(x)[0], *sides, 5])
+        return tf.nn.relu(tf.nn.conv2d_transpose(x, kernel, shape, stride, padding) + bias)
+
+    x = normal(rng, 2, 3, 5, 7)
+    tenon.check(function, x)
+    assert tenon.steps(function, x)[0] == "tenon.transposed_convolution"
+    assert ("Reshape" in tenon.steps(function, x)) == (sides[1] == 5 * stride)

@@ -72,9 +72,54 @@ void convolution_decompose_general(Builder *builder, Op *op) {
   window_move_channels_last(builder, op, rank, "i-", "i");
 }
 
+// Whether the windows along an axis lie side by side and cover it.
+static bool tiles_axis(const WindowAxis *axis) {
+  return axis->size == axis->stride && axis->dilation == 1 && axis->input > 0 && axis->output > 0 &&
+         axis->input / axis->size == axis->output && axis->input % axis->size == 0;
+}
+
+// The pixels of a line that one pixel of the source makes are adjacent, so they can count as
+// channels. That makes the tiles wider, and they write whole lines.
+static void widen_pixels(Builder *builder, Op *op) {
+  enum { MOST_CHANNELS = 32 };
+  ConvolutionGeometry geometry;
+  if (!op_is(op, "Conv2DBackpropInput") || builder->host->device ||
+      !resolve_for_rewrite(builder, op, &geometry)) {
+    return;
+  }
+  const Window *window = &geometry.shape.window;
+  Value *source = op_operand(op, convolution_source_operand(op->record));
+  const Shape *target = &op->results[0].fact.shape;
+  if (geometry.spec.padding == PADDING_EXPLICIT || geometry.shape.groups != 1 ||
+      window->channels > MOST_CHANNELS || window->width.size == 1 || !tiles_axis(&window->height) ||
+      !tiles_axis(&window->width) || source->fact.shape.rank != target->rank ||
+      !shape_same(&SHAPE(source->fact.shape.dims[0]), &SHAPE(target->dims[0]))) {
+    return;
+  }
+  int64_t sizes[] = {window->height.input, window->width.output};
+  int64_t filter_dims[] = {window->height.size, 1, window->width.size * window->channels,
+                           geometry.shape.output_channels};
+  int64_t target_dims[] = {-1, window->height.input, window->width.input, window->channels};
+  Value *filter = build(
+      builder, "Reshape",
+      VALUES(op_operand(op, FILTER_OPERAND), build_integers(builder, DTYPE_INT64, filter_dims, 4)),
+      NO_ATTRS);
+  Attr strides =
+      attr_integer_list(builder_arena(builder), (int64_t[]){1, window->height.stride, 1, 1}, 4);
+  Value *wide = build(builder, op->name,
+                      VALUES(build_integers(builder, DTYPE_INT32, sizes, 2), filter, source),
+                      ATTRS({"strides", strides}, {"padding", attr_string("VALID")}));
+  Value *result =
+      build(builder, "Reshape", VALUES(wide, build_integers(builder, DTYPE_INT64, target_dims, 4)),
+            NO_ATTRS);
+  builder_replace(builder, op, VALUES(result));
+}
+
 void convolution_decompose_transposed(Builder *builder, Op *op) {
   const Shape *sizes = &op_operand(op, 0)->fact.shape;
-  convolution_normalize(builder, op, shape_element_count(sizes) == 2 ? "--i" : "d-i", "i");
+  if (!convolution_normalize(builder, op, shape_element_count(sizes) == 2 ? "--i" : "d-i", "i")) {
+    widen_pixels(builder, op);
+  }
 }
 
 // With one output channel the tiles would use a single lane too. A depthwise convolution uses all,
