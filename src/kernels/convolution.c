@@ -2,6 +2,7 @@
 #include "kernels/convolution.h"
 
 #include "base/memory.h"
+#include "kernels/convolution_sliding.h"
 #include "kernels/patches.h"
 
 enum {
@@ -60,11 +61,13 @@ void convolution_plan(const ConvolutionShape *shape, const ThreadPool *threads,
   Phase phase = convolution_phase(&plan->shape, 0);
   bool is_plain = shape->groups == 1 && convolution_phase_count(&plan->shape) == 1 &&
                   window_taps(&phase.window) == window_taps(&shape->window);
+  bool may_slide = sliding_suits(&plan->shape);
   plan->uses_winograd =
-      shape->dtype == DTYPE_FLOAT32 && is_plain &&
+      shape->dtype == DTYPE_FLOAT32 && is_plain && !may_slide &&
       winograd_plan(&phase.window, &shape->parts, &plan->panels, threads, &plan->winograd);
   bool may_pad = !shape->is_transposed && shape->window.channels <= MOST_PADDED_CHANNELS;
-  staging_plan(&plan->shape, may_pad, &plan->staging);
+  staging_plan(&plan->shape, may_pad || may_slide, &plan->staging);
+  plan->slides = may_slide && window_has_no_padding(&plan->shape.window);
   plan_products(threads, plan);
   if (plan->uses_winograd) {
     plan->scratch_size = MAX(plan->scratch_size, plan->winograd.scratch_size);
@@ -299,6 +302,24 @@ static void run_task(void *context, size_t task, int worker) {
   }
 }
 
+static void slide_lines(const Convolution *convolution, ThreadPool *threads) {
+  const ConvolutionPlan *plan = convolution->plan;
+  const Window *window = &plan->shape.window;
+  SlidingConvolution sliding = {
+      .window = window,
+      .panels = &plan->panels,
+      .source = (const float *)convolution->source,
+      .filter = convolution_packed_panels(convolution->filter),
+      .target = convolution->target,
+      .epilogue = convolution->epilogue ? *convolution->epilogue : EPILOGUE_NONE,
+  };
+  size_t weights = panels_byte_size(&plan->panels) / sizeof(float);
+  double products = (double)window->width.output * (double)weights;
+  parallel_for_ranges(threads, sliding_line_count(window),
+                      gemm_tiles_nanoseconds(plan->panels.tiles, products),
+                      SIMD_SELECT(sliding_kernels)->convolve_lines, &sliding);
+}
+
 void convolution_run(const ConvolutionPlan *plan, ThreadPool *threads, const void *const *sources,
                      const void *packed_filter, void *target, const Epilogue *epilogue,
                      void *scratch) {
@@ -314,7 +335,11 @@ void convolution_run(const ConvolutionPlan *plan, ThreadPool *threads, const voi
     convolution.source = scratch;
     convolution.scratch += plan->staging.size;
   }
-  parallel_for(threads, plan->blocking.task_count, run_task, &convolution);
+  if (plan->slides) {
+    slide_lines(&convolution, threads);
+  } else {
+    parallel_for(threads, plan->blocking.task_count, run_task, &convolution);
+  }
 }
 
 void convolution_run_part(const ConvolutionPlan *plan, const ConvolutionPart *part,

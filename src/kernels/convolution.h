@@ -18,6 +18,7 @@ typedef struct ConvolutionPlan {
   Panels panels;
   GemmBlocking blocking;
   size_t worker_scratch_size;
+  bool slides;
   bool uses_winograd;
   WinogradPlan winograd;
 } ConvolutionPlan;

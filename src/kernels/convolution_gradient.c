@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "kernels/combine.h"
+#include "kernels/convolution_sliding.h"
 #include "kernels/patches.h"
 
 enum {
@@ -43,15 +44,6 @@ static size_t filter_count(const ConvolutionShape *shape) {
   return (size_t)(rows * shape->output_channels);
 }
 
-static bool has_no_padding(const Window *window) {
-  bool has_none = true;
-  for (int index = 0; index < WINDOW_MAX_RANK; index++) {
-    const WindowAxis *axis = &window->axes[index];
-    has_none = has_none && axis->pad_before == 0 && window_reads_no_padding(axis, 0, axis->output);
-  }
-  return has_none;
-}
-
 // The tiles can walk through the pixels of a padded image where they lie, if those are close.
 static void choose_reading(const Patches *patches, FilterGradientPlan *plan) {
   const Window *window = &plan->shape.window;
@@ -59,8 +51,11 @@ static void choose_reading(const Patches *patches, FilterGradientPlan *plan) {
   bool suits = patches->block_length >= LEAST_RUN_IN_PLACE && step <= GEMM_NEAR_STRIDE &&
                window->width.output >= LEAST_RUN_IN_PLACE &&
                window->width.output <= MOST_BLOCK_PIXELS;
-  staging_plan(&plan->shape, suits || patches->block_length < LEAST_RUN_IN_PLACE, &plan->staging);
-  plan->reads_in_place = suits && has_no_padding(window);
+  bool may_slide = sliding_suits_gradient(&plan->shape);
+  staging_plan(&plan->shape, suits || may_slide || patches->block_length < LEAST_RUN_IN_PLACE,
+               &plan->staging);
+  plan->slides = may_slide && window_has_no_padding(window);
+  plan->reads_in_place = suits && window_has_no_padding(window);
   if (plan->reads_in_place) {
     size_t width = (size_t)window->width.output;
     plan->block_pixels = MOST_BLOCK_PIXELS / width * width;
@@ -87,7 +82,7 @@ void filter_gradient_plan(const ConvolutionShape *shape, const ThreadPool *threa
   double products = (double)pixels * (double)filter_count(shape);
   size_t tasks = parallel_task_count(threads, gemm_tiles_nanoseconds(plan->panels.tiles, products));
   size_t thread_count = MIN(tasks, (size_t)thread_pool_size(threads));
-  size_t blocks = patches.block_count * (size_t)shape->groups;
+  size_t blocks = plan->slides ? 1 : patches.block_count * (size_t)shape->groups;
   plan->is_parallel = tasks > 1;
   plan->pixel_parts = gemm_balancing_parts(blocks, thread_count);
 
@@ -96,7 +91,8 @@ void filter_gradient_plan(const ConvolutionShape *shape, const ThreadPool *threa
   plan->scratch_size = plan->staging.size + (plan->pixel_parts - 1) * plan->share_size +
                        (size_t)thread_pool_size(threads) * plan->worker_size;
 
-  plan->uses_winograd = shape->dtype == DTYPE_FLOAT32 && shape->groups == 1 && pixels > 0 &&
+  plan->uses_winograd = !plan->slides && shape->dtype == DTYPE_FLOAT32 && shape->groups == 1 &&
+                        pixels > 0 &&
                         winograd_gradient_plan(&shape->window, (size_t)shape->output_channels,
                                                threads, &plan->winograd);
   if (plan->uses_winograd) {
@@ -208,6 +204,18 @@ static void run_task(void *context, size_t task, int worker) {
   }
 }
 
+static void slide_part(void *context, size_t part, int worker) {
+  (void)worker;
+  const Gradient *gradient = context;
+  const ConvolutionShape *shape = &gradient->plan->shape;
+  SlidingGradient sliding = {shape, (const float *)gradient->input,
+                             (const float *)gradient->output_gradient,
+                             filter_share(gradient->shares, part)};
+  memset(sliding.filter_gradient, 0, filter_count(shape) * sizeof(float));
+  Span lines = span_part(sliding_line_count(&shape->window), part, gradient->plan->pixel_parts);
+  SIMD_SELECT(sliding_kernels)->add_filter_gradient(&sliding, lines);
+}
+
 static void add_shares(const ConvolutionShape *shape, FilterShares shares, size_t count) {
   for (size_t part = 1; part < count; part++) {
     combine_find(COMBINE_ADD, shape->dtype)(shares.first, filter_share(shares, part),
@@ -244,6 +252,7 @@ void filter_gradient_run(const FilterGradientPlan *plan, ThreadPool *threads, co
       .scratch = (char *)scratch + (plan->pixel_parts - 1) * plan->share_size,
   };
   size_t task_count = gradient.patches.block_count * (size_t)shape->groups * plan->pixel_parts;
-  parallel_for(plan->is_parallel ? threads : NULL, task_count, run_task, &gradient);
+  parallel_for(plan->is_parallel ? threads : NULL, plan->slides ? plan->pixel_parts : task_count,
+               plan->slides ? slide_part : run_task, &gradient);
   add_shares(shape, gradient.shares, plan->pixel_parts);
 }

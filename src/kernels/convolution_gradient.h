@@ -12,6 +12,7 @@ typedef struct FilterGradientPlan {
   // The rest is private.
   Staging staging;
   bool reads_in_place;
+  bool slides;
   Panels panels;
   size_t block_pixels;
   size_t block_rows;

@@ -61,6 +61,15 @@ static inline bool window_reads_no_padding(const WindowAxis *axis, int64_t first
          window_position(axis, first + count - 1, axis->size - 1) < axis->input;
 }
 
+static inline bool window_has_no_padding(const Window *window) {
+  bool has_none = true;
+  for (int index = 0; index < WINDOW_MAX_RANK; index++) {
+    const WindowAxis *axis = &window->axes[index];
+    has_none = has_none && axis->pad_before == 0 && window_reads_no_padding(axis, 0, axis->output);
+  }
+  return has_none;
+}
+
 // The i below `count` for which `first + i * step` lies from 0 to `limit` - 1.
 static inline WindowRange window_range_within(int64_t first, int64_t step, int64_t count,
                                               int64_t limit) {
