@@ -3,9 +3,12 @@
 
 #include <stdatomic.h>
 
+#include "kernels/winograd_products.h"
+
 typedef struct Winograd {
   const WinogradPlan *plan;
   const WinogradTransforms *transforms;
+  const WinogradProducts *products;
   const void *const *sources;
   const float *filter;
   float *target;
@@ -51,6 +54,10 @@ static void transform_filter(const Winograd *winograd, size_t panel, Span depth,
                                  target + (step - depth.begin) * stride, plan->piece_stride);
     step += count;
   }
+  for (size_t column = 0; winograd->products->arrange_weights && column < WINOGRAD_SIDE; column++) {
+    winograd->products->arrange_weights(target + column * plan->piece_stride, span_size(depth),
+                                        panels_columns(&plan->panels, panel));
+  }
 }
 
 static void transform_whole_filter(const Winograd *winograd, float *target) {
@@ -68,6 +75,7 @@ typedef struct Task {
   float *inputs;
   float *sums;
   float *piece;
+  Lookahead ahead;
 } Task;
 
 // Takes a segment's channels as far as they lie in one part of the source, and gives how many.
@@ -111,7 +119,7 @@ static FilterPiece next_piece(const Task *task, size_t panel, Span depth) {
   return filter_piece(task->winograd, (panel + 1) % task->winograd->plan->panels.count, 0);
 }
 
-static void multiply_fused(const Task *task, size_t panel, Span depth, float *sums) {
+static void multiply_fused(Task *task, size_t panel, Span depth, float *sums) {
   const WinogradPlan *plan = task->winograd->plan;
   FusedProduct product = {
       .inputs = {task->inputs, plan->input_stride, plan->tile_stride},
@@ -125,41 +133,83 @@ static void multiply_fused(const Task *task, size_t panel, Span depth, float *su
   task->winograd->transforms->multiply_fused(&product);
 }
 
-static void multiply_positions(const Task *task, size_t panel, Span depth, float *sums) {
+static void look_at_filter(Task *task, size_t panel, Span depth) {
+  FilterPiece next = next_piece(task, panel, depth);
+  size_t count = span_size(depth) * panels_stride(&task->winograd->plan->panels, panel);
+  for (size_t tap = 0; tap < next.side * next.side; tap++) {
+    lookahead_add(&task->ahead, next.data + tap * next.tap_stride, count);
+  }
+}
+
+// The lines of a part of the source that the next task reads. It has most of the first ones, and
+// all planes but the last, in common with earlier tasks.
+static void look_at_source(Task *task, size_t part) {
+  const WinogradPlan *plan = task->winograd->plan;
+  const Window *window = &plan->window;
+  int64_t channels = (int64_t)plan->parts.channels[part];
+  int64_t outputs = winograd_outputs(window->width.size);
+  size_t end = MIN(task->tiles.end + span_size(task->tiles), plan->tile_count);
+  for (size_t tile = task->tiles.end; tile < end;) {
+    TileRow row = winograd_tile_row(window, tile, end, (Span){0});
+    int64_t z = window_position(&window->depth, row.z, window->depth.size - 1);
+    int64_t y = window_position(&window->height, row.y, 0);
+    WindowRange lines = window_range_within(y, 1, WINOGRAD_SIDE, window->height.input);
+    int64_t x = window_position(&window->width, row.x, 0);
+    WindowRange pixels = window_range_within(
+        x, 1, (int64_t)row.count * outputs + window->width.size - 1, window->width.input);
+    lines.begin = row.y > 0 ? MAX(lines.begin, WINOGRAD_SIDE - outputs) : lines.begin;
+    bool exists = window_is_inside(&window->depth, z) && pixels.begin < pixels.end;
+    int64_t first_line = (row.image * window->depth.input + z) * window->height.input + y;
+    for (int64_t line = lines.begin; exists && line < lines.end; line++) {
+      int64_t pixel = (first_line + line) * window->width.input + x + pixels.begin;
+      lookahead_add(&task->ahead, (const float *)task->winograd->sources[part] + pixel * channels,
+                    (size_t)(window_range_size(pixels) * channels));
+    }
+    tile += row.count;
+  }
+}
+
+// Gives the lines to fetch at each position.
+static size_t look_ahead(Task *task, size_t panel, Span depth) {
+  const WinogradPlan *plan = task->winograd->plan;
+  lookahead_clear(&task->ahead);
+  if (plan->schedule == WINOGRAD_PIECES) {
+    look_at_filter(task, panel, depth);
+  } else if (plan->fetches_source && depth.end == plan->depth &&
+             panel + 1 == task->panel_range.end) {
+    for (size_t part = 0; part < plan->parts.count; part++) {
+      look_at_source(task, part);
+    }
+  }
+  return DIVIDE_UP(task->ahead.size / MEMORY_ALIGNMENT + task->ahead.run_count, WINOGRAD_POSITIONS);
+}
+
+static void multiply_positions(Task *task, size_t panel, Span depth, float *sums) {
   const WinogradPlan *plan = task->winograd->plan;
   size_t stride = panels_stride(&plan->panels, panel);
-  Strip strip = {
-      .rows = span_size(task->tiles), .row_stride = plan->tile_stride, .depth_stride = 1};
-  PanelProduct product = {
-      .b_stride = stride,
+  bool has_filter = plan->schedule == WINOGRAD_WHOLE_FILTER;
+  PositionProducts products = {
+      .inputs = {task->inputs, plan->input_stride, plan->tile_stride},
+      .weights = {task->piece, plan->piece_stride, stride},
+      .sums = {sums, plan->sum_stride, stride},
+      .position_count = has_filter ? WINOGRAD_POSITIONS : WINOGRAD_SIDE,
+      .rows = span_size(task->tiles),
+      .columns = panels_columns(&plan->panels, panel),
       .depth = span_size(depth),
-      .columns = stride,
-      .c = sums,
-      .c_row_stride = stride,
-      .adds_to_c = depth.begin > 0,
+      .adds_to_sums = depth.begin > 0,
+      .ahead = &task->ahead,
+      .lines_ahead = look_ahead(task, panel, depth),
   };
-  size_t count = product.depth * stride;
-  FilterPiece next = next_piece(task, panel, depth);
-  size_t parts = WINOGRAD_POSITIONS / (next.side * next.side);
-  for (size_t position = 0; position < WINOGRAD_POSITIONS; position++) {
-    if (plan->schedule == WINOGRAD_WHOLE_FILTER) {
-      product.b = task->piece + (panel * WINOGRAD_POSITIONS + position) * plan->piece_stride +
-                  depth.begin * stride;
-    } else {
-      if (position % WINOGRAD_SIDE == 0) {
-        transform_filter(task->winograd, panel, depth, position / WINOGRAD_SIDE, task->piece);
-      }
-      product.b = task->piece + position % WINOGRAD_SIDE * plan->piece_stride;
-      // Each product fetches part of a tap of the next piece.
-      if (position / parts < next.side * next.side) {
-        product.ahead =
-            next.data + position / parts * next.tap_stride + position % parts * count / parts;
-        product.ahead_size = count / parts * sizeof(float);
-      }
-    }
-    strip.a = task->inputs + position * plan->input_stride;
-    strip.c_offset = position * plan->sum_stride;
-    plan->panels.tiles->multiply(&product, &strip, 1);
+  if (has_filter) {
+    products.weights.data += panel * WINOGRAD_POSITIONS * plan->piece_stride + depth.begin * stride;
+    task->winograd->products->multiply(&products);
+    return;
+  }
+  for (size_t row = 0; row < WINOGRAD_SIDE; row++) {
+    transform_filter(task->winograd, panel, depth, row, task->piece);
+    task->winograd->products->multiply(&products);
+    products.inputs.data += WINOGRAD_SIDE * plan->input_stride;
+    products.sums.data += WINOGRAD_SIDE * plan->sum_stride;
   }
 }
 
@@ -235,6 +285,7 @@ bool winograd_run(const WinogradPlan *plan, ThreadPool *threads, const void *con
   Winograd winograd = {
       .plan = plan,
       .transforms = SIMD_SELECT(winograd_transforms),
+      .products = SIMD_SELECT(winograd_products),
       .sources = sources,
       .filter = packed_filter,
       .epilogue = epilogue ? *epilogue : EPILOGUE_NONE,

@@ -33,6 +33,7 @@ typedef struct WinogradPlan {
   size_t tile_stride; // Between the tiles of the transformed inputs.
   size_t live_panels; // Whose sums are kept at once.
   WinogradSchedule schedule;
+  bool fetches_source; // Ahead of its use, because it is too large to be in the L2 cache.
   size_t thread_count;
   // In a thread's scratch memory: one position of the inputs, of a panel's sums and of the filter.
   size_t input_stride;

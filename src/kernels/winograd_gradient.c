@@ -3,6 +3,8 @@
 
 #include <stdatomic.h>
 
+#include "kernels/winograd_products.h"
+
 typedef struct Gradient {
   const WinogradGradientPlan *plan;
   const WinogradTransforms *transforms;
@@ -54,22 +56,21 @@ static void transform_tiles(const Task *task, Span tiles) {
 }
 
 static void multiply_positions(const Task *task, size_t tile_count, bool is_first) {
-  Strip strip = {
-      .rows = span_size(task->channels), .row_stride = 1, .depth_stride = task->inputs.tile_stride};
-  PanelProduct product = {
-      .b_stride = task->outputs.tile_stride,
+  Lookahead ahead;
+  lookahead_clear(&ahead);
+  PositionProducts products = {
+      .inputs = task->inputs,
+      .weights = task->outputs,
+      .sums = task->sums,
+      .position_count = WINOGRAD_POSITIONS,
+      .rows = span_size(task->channels),
+      .columns = span_size(task->columns),
       .depth = tile_count,
-      .columns = task->outputs.tile_stride,
-      .c = task->sums.data,
-      .c_row_stride = task->sums.tile_stride,
-      .adds_to_c = !is_first,
+      .is_transposed = true,
+      .adds_to_sums = !is_first,
+      .ahead = &ahead,
   };
-  for (size_t position = 0; position < WINOGRAD_POSITIONS; position++) {
-    strip.a = task->inputs.data + position * task->inputs.position_stride;
-    strip.c_offset = position * task->sums.position_stride;
-    product.b = task->outputs.data + position * task->outputs.position_stride;
-    task->gradient->plan->panels.tiles->multiply(&product, &strip, 1);
-  }
+  SIMD_SELECT(winograd_products)->multiply(&products);
 }
 
 static bool transform_sums(const Task *task, float *filter) {

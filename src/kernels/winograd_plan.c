@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "kernels/winograd.h"
 #include "kernels/winograd_gradient.h"
+#include "kernels/winograd_products.h"
 
 enum {
   LINE_FLOATS = MEMORY_ALIGNMENT / sizeof(float),
@@ -12,14 +13,15 @@ enum {
   OUTPUT_COST = 220, // Likewise.
   FILTER_COST = 200, // Of an input channel of a 3x3 filter, for a vector of output channels.
   FUSED_COST = 230,  // Likewise, with the products of a group of tiles.
-  CALL_COST = 100,   // Of one product at one position.
+  CALL_COST = 40,    // Of one product at one position.
   LEAST_SUMS = 8,    // A register tile with fewer takes as long.
 
   // Halving or doubling these was no faster on layers of 16 to 512 channels.
   MOST_BLOCK_DEPTH = 128,
   MOST_PIECE_DEPTH = 64,
   LEAST_BLOCK_TILES = 12,
-  MOST_BLOCK_TILES = 48,
+  MOST_BLOCK_TILES = 32,
+  MOST_PIECE_TILES = 64, // More, because each block of tiles transforms the pieces again.
 
   // With the widest panel, a task's inputs, gradients and sums then take about 750 KB, which fits
   // Zen 5's L2 cache. No other sizes have been timed.
@@ -80,7 +82,9 @@ static void choose_tiles(WinogradPlan *plan) {
       WINOGRAD_POSITIONS * (plan->tile_stride + plan->live_panels * plan->panels.width);
   size_t room =
       cpu_cache_size(2) / sizeof(float) * (plan->schedule == WINOGRAD_WHOLE_FILTER ? 4 : 7) / 8;
-  size_t most_tiles = MIN(MAX(room / tile_size, LEAST_BLOCK_TILES), MOST_BLOCK_TILES);
+  size_t most_tiles =
+      MIN(MAX(room / tile_size, LEAST_BLOCK_TILES),
+          plan->schedule == WINOGRAD_WHOLE_FILTER ? MOST_BLOCK_TILES : MOST_PIECE_TILES);
   size_t step = plan->thread_count / greatest_common_divisor(plan->thread_count, plan->panel_parts);
   plan->tile_parts = MIN(ROUND_UP(DIVIDE_UP(plan->tile_count, most_tiles), step), plan->tile_count);
 }
@@ -92,8 +96,9 @@ static size_t block_tiles(const WinogradPlan *plan) {
 
 static void lay_out_scratch(WinogradPlan *plan) {
   const Panels *panels = &plan->panels;
-  plan->input_stride = position_stride(block_tiles(plan) * plan->tile_stride);
-  plan->sum_stride = position_stride(block_tiles(plan) * panels->width);
+  size_t rows = ROUND_UP(block_tiles(plan), WINOGRAD_LEAST_ROWS);
+  plan->input_stride = position_stride(rows * plan->tile_stride);
+  plan->sum_stride = position_stride(rows * panels->width);
   if (plan->schedule == WINOGRAD_WHOLE_FILTER) {
     plan->piece_stride = position_stride(plan->depth * panels->width);
     plan->filter_size = panels->count * WINOGRAD_POSITIONS * plan->piece_stride;
@@ -169,6 +174,8 @@ bool winograd_plan(const Window *window, const SourceParts *parts, const Panels 
   }
   Bar bar = bar_for(window, filter, threads);
   double least = bar.cost;
+  double source_size =
+      (double)(window->batch * window_input_pixels(window) * window->channels) * sizeof(float);
   for (size_t choice = 0; choice < WINOGRAD_SCHEDULE_COUNT * filter->count; choice++) {
     WinogradPlan candidate = {
         .window = *window,
@@ -178,6 +185,7 @@ bool winograd_plan(const Window *window, const SourceParts *parts, const Panels 
         .depth = (size_t)(window->depth.size * window->channels),
         .panel_parts = choice / WINOGRAD_SCHEDULE_COUNT + 1,
         .schedule = (WinogradSchedule)(choice % WINOGRAD_SCHEDULE_COUNT),
+        .fetches_source = source_size > (double)(bar.thread_count * cpu_cache_size(2)),
         .thread_count = bar.thread_count,
     };
     choose_depth(&candidate);

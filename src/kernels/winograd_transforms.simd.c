@@ -19,6 +19,8 @@ enum {
   LEAST_TAPS = 3,
   MOST_TAPS = 5,
   LEAST_OUTPUTS = SIDE + 1 - MOST_TAPS,
+  // The pixels of so few tiles stay in the L1 cache between the passes over them.
+  VIEW_TILES = 4,
   FUSED_TAPS = 3,
   FUSED_TILES = WINOGRAD_FUSED_TILES,
   FUSED_CHANNELS = WINOGRAD_FUSED_CHANNELS,
@@ -51,20 +53,25 @@ static ALWAYS_INLINE Floats transform_taps(const Floats *g, size_t taps, size_t 
   return position % 2 == 1 ? even + point * odd : even - point * odd;
 }
 
+// What `transform_sums` leaves out of an output, to be multiplied in once for both dimensions.
+static ALWAYS_INLINE float output_factor(int output) {
+  return AT_P * (output > 0 ? P : 1) * (output > 1 ? P : 1) * (output > 2 ? P : 1);
+}
+
 static ALWAYS_INLINE void transform_sums(const Floats m[SIDE], int outputs,
                                          Floats y[MOST_OUTPUTS]) {
   Floats even_p = m[1] + m[2];
   Floats odd_p = m[1] - m[2];
   Floats even_q = m[3] + m[4];
   Floats odd_q = m[3] - m[4];
-  y[0] = AT_ZERO * m[0] + AT_P * even_p + AT_Q * even_q;
-  y[1] = AT_P * P * odd_p + AT_Q * Q * odd_q;
-  y[2] = AT_P * P * P * even_p + AT_Q * Q * Q * even_q;
-  y[3] = AT_P * P * P * P * odd_p + AT_Q * Q * Q * Q * odd_q;
-  y[outputs - 1] += m[5];
+  y[0] = even_p + AT_Q / output_factor(0) * even_q + AT_ZERO / output_factor(0) * m[0];
+  y[1] = odd_p + AT_Q * Q / output_factor(1) * odd_q;
+  y[2] = even_p + AT_Q * Q * Q / output_factor(2) * even_q;
+  y[3] = odd_p + AT_Q * Q * Q * Q / output_factor(3) * odd_q;
+  y[outputs - 1] += 1 / output_factor(outputs - 1) * m[5];
 }
 
-// The transpose of `transform_sums`. The gradients past the last output are zero.
+// The transpose of `transform_sums` with its factors. The gradients past the last output are zero.
 static ALWAYS_INLINE void transform_output_gradients(const Floats y[MOST_OUTPUTS], int outputs,
                                                      Floats m[SIDE]) {
   Floats even_p = AT_P * (y[0] + P * P * y[2]);
@@ -94,8 +101,8 @@ static ALWAYS_INLINE void transform_tap_gradients(const Floats m[SIDE], size_t t
   g[taps - 1] += m[SIDE - 1];
 }
 
-// One vector of channels of a tile, and the part of it that lies in its image.
-typedef struct TileView {
+// One vector of channels of a row of tiles, and the part of it that lies in its image.
+typedef struct RowView {
   int64_t offset; // Of its first pixel, which may lie outside.
   int64_t line_stride;
   int64_t pixel_stride;
@@ -103,17 +110,17 @@ typedef struct TileView {
   WindowRange pixels;
   size_t channel;
   size_t lanes;
-  float *transformed;
-  size_t position_stride;
-} TileView;
+  size_t count;
+  Transformed transformed;
+} RowView;
 
-static ALWAYS_INLINE bool view_has(const TileView *view, int64_t line, int64_t pixel) {
-  return line >= view->lines.begin && line < view->lines.end && pixel >= view->pixels.begin &&
-         pixel < view->pixels.end;
+static ALWAYS_INLINE bool range_has(WindowRange range, int64_t position) {
+  return position >= range.begin && position < range.end;
 }
 
-static ALWAYS_INLINE bool view_is_whole(const TileView *view, int64_t side) {
-  return view_has(view, 0, 0) && view_has(view, side - 1, side - 1) && view->lanes == FLOAT_LANES;
+// Whether it has all its lines and lanes.
+static ALWAYS_INLINE bool view_is_whole(const RowView *view, int64_t side) {
+  return view->lines.begin <= 0 && view->lines.end >= side && view->lanes == FLOAT_LANES;
 }
 
 // A tile of inputs has the full side, and one of the outputs' gradients a shorter one.
@@ -125,85 +132,142 @@ static ALWAYS_INLINE void transform_line(const Floats d[SIDE], int side, Floats 
   }
 }
 
-static ALWAYS_INLINE void transform_view(const float *source, TileView view, int side,
-                                         bool is_whole) {
-  Floats halfway[SIDE][SIDE];
-  UNROLLED for (int line = 0; line < side; line++) {
-    Floats d[SIDE] = {0};
-    UNROLLED for (int pixel = 0; pixel < side; pixel++) {
-      int64_t offset = view.offset + line * view.line_stride + pixel * view.pixel_stride;
-      d[pixel] = is_whole                       ? floats_in_register(floats_load(source + offset))
-                 : view_has(&view, line, pixel) ? floats_load_first(source + offset, view.lanes)
-                                                : (Floats){0};
-    }
-    transform_line(d, side, halfway[line]);
-  }
-  UNROLLED for (size_t column = 0; column < SIDE; column++) {
-    Floats d[SIDE] = {0};
-    Floats t[SIDE];
-    UNROLLED for (int row = 0; row < side; row++) {
-      d[row] = halfway[row][column];
-    }
-    transform_line(d, side, t);
+// Where to load each line of a view's first column, and how many lanes.
+typedef struct Loads {
+  bool is_whole;
+  int64_t offsets[SIDE];
+  size_t lanes[SIDE];
+} Loads;
+
+static ALWAYS_INLINE void transform_column(const float *source, const RowView *view, int64_t pixel,
+                                           const Loads *loads, int side, Floats t[SIDE]) {
+  if (!range_has(view->pixels, pixel)) {
     UNROLLED for (size_t row = 0; row < SIDE; row++) {
-      floats_store(view.transformed + (row * SIDE + column) * view.position_stride, t[row]);
+      t[row] = (Floats){0};
+    }
+    return;
+  }
+  Floats d[SIDE] = {0};
+  int64_t column = pixel * view->pixel_stride;
+  UNROLLED for (int line = 0; line < side; line++) {
+    const float *channels = source + (loads->offsets[line] + column);
+    d[line] = floats_in_register(loads->is_whole || SIMD_BYTES == 16
+                                     ? floats_load_some(channels, loads->lanes[line])
+                                     : floats_load_first(channels, loads->lanes[line]));
+  }
+  transform_line(d, side, t);
+}
+
+// Makes some rows of positions. Tiles are `step` pixels apart, and the columns that two share are
+// transformed once.
+static ALWAYS_INLINE void transform_rows(const float *source, RowView view, const Loads *loads,
+                                         int side, int step, Span rows) {
+  Floats halfway[SIDE][SIDE];
+  UNROLLED for (int column = 0; column < side - step; column++) {
+    transform_column(source, &view, column, loads, side, halfway[column + step]);
+  }
+  for (size_t tile = 0; tile < view.count; tile++) {
+    UNROLLED for (int column = 0; column < side - step; column++) {
+      UNROLLED for (size_t row = 0; row < SIDE; row++) {
+        halfway[column][row] = halfway[column + step][row];
+      }
+    }
+    UNROLLED for (int column = side - step; column < side; column++) {
+      transform_column(source, &view, (int64_t)tile * step + column, loads, side, halfway[column]);
+    }
+    float *target = view.transformed.data + tile * view.transformed.tile_stride +
+                    rows.begin * SIDE * view.transformed.position_stride;
+    UNROLLED for (size_t row = rows.begin; row < rows.end; row++) {
+      Floats d[SIDE] = {0};
+      Floats t[SIDE];
+      UNROLLED for (int column = 0; column < side; column++) {
+        d[column] = halfway[column][row];
+      }
+      transform_line(d, side, t);
+      UNROLLED for (size_t column = 0; column < SIDE; column++) {
+        floats_store(target, t[column]);
+        target = (float *)pointer_in_register(target + view.transformed.position_stride);
+      }
     }
   }
 }
 
-// Inlined, these would make the compiler work out the addresses of each for every tile.
-typedef void ViewTransform(const float *source, const TileView *view);
-#define DEFINE_VIEW_TRANSFORM(name, side, is_whole)                                                \
-  static NEVER_INLINE void name(const float *source, const TileView *view) {                       \
-    transform_view(source, *view, side, is_whole);                                                 \
+// Half of the rows fit the registers.
+static ALWAYS_INLINE void transform_view(const float *source, const RowView *view, int side,
+                                         int step, bool is_whole) {
+  // Even a load of no lanes is slow where there is no memory, so those go to a line that exists.
+  Loads loads = {.is_whole = is_whole};
+  UNROLLED for (int line = 0; line < side; line++) {
+    bool exists = is_whole || range_has(view->lines, line);
+    loads.offsets[line] =
+        view->offset + (exists ? line : MAX(view->lines.begin, 0)) * view->line_stride;
+    loads.lanes[line] = is_whole ? FLOAT_LANES : exists ? view->lanes : 0;
   }
+  transform_rows(source, *view, &loads, side, step, (Span){0, SIDE / 2});
+  transform_rows(source, *view, &loads, side, step, (Span){SIDE / 2, SIDE});
+}
 
-DEFINE_VIEW_TRANSFORM(transform_whole_input, SIDE, true)
-DEFINE_VIEW_TRANSFORM(transform_edge_input, SIDE, false)
-DEFINE_VIEW_TRANSFORM(transform_whole_gradient, MOST_OUTPUTS, true)
-DEFINE_VIEW_TRANSFORM(transform_edge_gradient, MOST_OUTPUTS, false)
-DEFINE_VIEW_TRANSFORM(transform_small_gradient, LEAST_OUTPUTS, false)
+// Inlined, these would make the compiler work out the addresses of each for every view.
+typedef void ViewTransform(const float *source, const RowView *view);
+#define DEFINE_VIEW_TRANSFORMS(name, side, step)                                                   \
+  static NEVER_INLINE void name##_whole(const float *source, const RowView *view) {                \
+    transform_view(source, view, side, step, true);                                                \
+  }                                                                                                \
+  static NEVER_INLINE void name##_edge(const float *source, const RowView *view) {                 \
+    transform_view(source, view, side, step, false);                                               \
+  }                                                                                                \
+  static ViewTransform *const name[] = {name##_edge, name##_whole};
+
+DEFINE_VIEW_TRANSFORMS(large_inputs, SIDE, MOST_OUTPUTS)
+DEFINE_VIEW_TRANSFORMS(small_inputs, SIDE, LEAST_OUTPUTS)
+DEFINE_VIEW_TRANSFORMS(large_gradients, MOST_OUTPUTS, MOST_OUTPUTS)
+DEFINE_VIEW_TRANSFORMS(small_gradients, LEAST_OUTPUTS, LEAST_OUTPUTS)
 
 static ALWAYS_INLINE void transform_tiles(const Window *window, const float *source,
-                                          const TileRow *tiles, Transformed target, int64_t side,
-                                          ViewTransform *whole, ViewTransform *edge) {
+                                          const TileRow *tiles, Transformed target, int side,
+                                          int step, ViewTransform *const transforms[2]) {
   int64_t y = tiles->y - window->height.pad_before;
   int64_t x = tiles->x - window->width.pad_before;
-  TileView view = {
+  RowView view = {
       .line_stride = window->width.input * window->channels,
       .pixel_stride = window->channels,
-      .position_stride = target.position_stride,
+      .transformed = target,
   };
   int64_t line = 0;
-  if (window_is_inside(&window->depth, tiles->z)) {
+  bool has_lines =
+      window_is_inside(&window->depth, tiles->z) && y > -side && y < window->height.input;
+  if (has_lines) {
     view.lines = (WindowRange){-y, window->height.input - y};
     line = (tiles->image * window->depth.input + tiles->z) * window->height.input + y;
   }
-  for (size_t tile = 0; tile < tiles->count; tile++, x += winograd_outputs(window->width.size)) {
-    view.pixels = (WindowRange){-x, window->width.input - x};
+  for (size_t tile = 0; tile < tiles->count; tile += VIEW_TILES, x += (int64_t)VIEW_TILES * step) {
+    view.pixels = (WindowRange){-x, has_lines ? window->width.input - x : -x};
+    view.count = MIN(tiles->count - tile, VIEW_TILES);
     for (size_t done = 0; done < tiles->channels; done += FLOAT_LANES) {
       view.offset =
           line * view.line_stride + x * view.pixel_stride + (int64_t)(tiles->first_channel + done);
+      view.transformed.data = target.data + tile * target.tile_stride + done;
       view.lanes = MIN(tiles->channels - done, FLOAT_LANES);
-      view.transformed = target.data + tile * target.tile_stride + done;
-      (view_is_whole(&view, side) ? whole : edge)(source, &view);
+      transforms[view_is_whole(&view, side)](source, &view);
     }
   }
 }
 
 static void transform_input(const Window *window, const float *source, const TileRow *tiles,
                             Transformed target) {
-  transform_tiles(window, source, tiles, target, SIDE, transform_whole_input, transform_edge_input);
+  if (window->width.size == MOST_TAPS) {
+    transform_tiles(window, source, tiles, target, SIDE, LEAST_OUTPUTS, small_inputs);
+  } else {
+    transform_tiles(window, source, tiles, target, SIDE, MOST_OUTPUTS, large_inputs);
+  }
 }
 
 static void transform_output_gradient(const Window *window, const float *source,
                                       const TileRow *tiles, Transformed target) {
   if (window->width.size == MOST_TAPS) {
-    transform_tiles(window, source, tiles, target, LEAST_OUTPUTS, transform_small_gradient,
-                    transform_small_gradient);
+    transform_tiles(window, source, tiles, target, LEAST_OUTPUTS, LEAST_OUTPUTS, small_gradients);
   } else {
-    transform_tiles(window, source, tiles, target, MOST_OUTPUTS, transform_whole_gradient,
-                    transform_edge_gradient);
+    transform_tiles(window, source, tiles, target, MOST_OUTPUTS, MOST_OUTPUTS, large_gradients);
   }
 }
 
@@ -239,13 +303,6 @@ static void transform_filter(FilterPiece taps, size_t count, size_t row, float *
       transform_filter_row(taps, MOST_TAPS, count, constant_row, target, position_stride);
     }
   }
-}
-
-// Stops the compiler from keeping every address that follows from this one, for which x86 lacks the
-// registers.
-static ALWAYS_INLINE const float *pointer_in_register(const float *pointer) {
-  __asm__("" : "+r"(pointer));
-  return pointer;
 }
 
 // One row of positions, for a group of tiles and a vector of output channels. For each input
@@ -308,55 +365,69 @@ static void multiply_fused(const FusedProduct *product) {
   }
 }
 
-// Gives the total of the tile's sums, which is finite only if each of them is.
-static ALWAYS_INLINE Floats transform_output_view(TileView view, int outputs, bool is_whole,
-                                                  const Epilogue *restrict epilogue,
-                                                  float *restrict target) {
-  Floats halfway[SIDE][MOST_OUTPUTS];
-  UNROLLED for (size_t column = 0; column < SIDE; column++) {
+// The first half of a tile's transform.
+static ALWAYS_INLINE void transform_sum_columns(const float *sums, size_t position_stride,
+                                                int outputs, Floats halfway[SIDE][MOST_OUTPUTS]) {
+  UNROLLED for (size_t column = 0; column < SIDE; column++, sums += position_stride) {
+    sums = pointer_in_register(sums);
     Floats m[SIDE];
     UNROLLED for (size_t row = 0; row < SIDE; row++) {
-      m[row] = floats_load(view.transformed + (row * SIDE + column) * view.position_stride);
+      m[row] = floats_in_register(floats_load(sums + row * SIDE * position_stride));
     }
     transform_sums(m, outputs, halfway[column]);
   }
-  size_t lanes = is_whole ? FLOAT_LANES : view.lanes;
-  Floats totals[MOST_OUTPUTS] = {0};
-  UNROLLED for (int line = 0; line < outputs; line++) {
-    Floats m[SIDE];
-    Floats y[MOST_OUTPUTS];
-    UNROLLED for (size_t column = 0; column < SIDE; column++) {
-      m[column] = halfway[column][line];
+}
+
+// Those of a line's `outputs` that lie in the image, which has `pixels` more.
+static ALWAYS_INLINE void store_outputs(const RowView *view, Floats *y, size_t outputs,
+                                        size_t pixels, size_t offset, const Epilogue *epilogue,
+                                        float *target) {
+  size_t stride = (size_t)view->pixel_stride;
+  if (pixels >= outputs) {
+    epilogue_apply_to_rows(epilogue, y, outputs, view->channel, offset, stride, view->lanes);
+    UNROLLED for (size_t pixel = 0; pixel < outputs; pixel++) {
+      floats_store_some(target + offset + pixel * stride, y[pixel], view->lanes);
     }
-    transform_sums(m, outputs, y);
-    UNROLLED for (int pixel = 0; pixel < outputs; pixel++) {
-      totals[pixel] += y[pixel];
-      size_t offset = (size_t)(view.offset + line * view.line_stride + pixel * view.pixel_stride);
-      if (is_whole || view_has(&view, line, pixel)) {
-        Floats result = epilogue_apply(epilogue, y[pixel], view.channel, offset, lanes);
-        floats_store_some(target + offset, result, lanes);
-      }
+    return;
+  }
+  UNROLLED for (size_t pixel = 0; pixel < outputs - 1; pixel++, offset += stride) {
+    if (pixel < pixels) {
+      Floats result = epilogue_apply(epilogue, y[pixel], view->channel, offset, view->lanes);
+      floats_store_some(target + offset, result, view->lanes);
     }
   }
-  return (totals[0] + totals[1]) + (totals[2] + totals[3]);
 }
 
-static NEVER_INLINE Floats transform_whole_output(const TileView *view,
-                                                  const Epilogue *restrict epilogue,
-                                                  float *restrict target) {
-  return transform_output_view(*view, MOST_OUTPUTS, true, epilogue, target);
-}
-
-static NEVER_INLINE Floats transform_edge_output(const TileView *view,
-                                                 const Epilogue *restrict epilogue,
-                                                 float *restrict target) {
-  return transform_output_view(*view, MOST_OUTPUTS, false, epilogue, target);
-}
-
-static NEVER_INLINE Floats transform_small_output(const TileView *view,
-                                                  const Epilogue *restrict epilogue,
-                                                  float *restrict target) {
-  return transform_output_view(*view, LEAST_OUTPUTS, false, epilogue, target);
+// Gives zeros if all sums are finite.
+static ALWAYS_INLINE Floats transform_output_view(RowView view, int outputs, size_t lanes,
+                                                  Epilogue epilogue, float *target) {
+  view.lanes = lanes;
+  Floats poison = {0};
+  for (size_t tile = 0; tile < view.count; tile++) {
+    Floats halfway[SIDE][MOST_OUTPUTS];
+    transform_sum_columns(view.transformed.data + tile * view.transformed.tile_stride,
+                          view.transformed.position_stride, outputs, halfway);
+    int64_t x = (int64_t)tile * outputs;
+    UNROLLED for (int line = 0; line < outputs; line++) {
+      if (line >= view.lines.end) {
+        break;
+      }
+      Floats m[SIDE];
+      Floats y[MOST_OUTPUTS];
+      UNROLLED for (size_t column = 0; column < SIDE; column++) {
+        m[column] = halfway[column][line];
+      }
+      transform_sums(m, outputs, y);
+      UNROLLED for (int pixel = 0; pixel < outputs; pixel++) {
+        y[pixel] *= output_factor(line) * output_factor(pixel);
+      }
+      poison += (outputs == MOST_OUTPUTS ? (y[0] + y[1]) + (y[2] + y[3]) : y[0] + y[1]) * 0;
+      store_outputs(&view, y, (size_t)outputs, (size_t)(view.pixels.end - x),
+                    (size_t)(view.offset + line * view.line_stride + x * view.pixel_stride),
+                    &epilogue, target);
+    }
+  }
+  return poison;
 }
 
 static ALWAYS_INLINE bool is_zero(Floats vector) {
@@ -369,29 +440,29 @@ static ALWAYS_INLINE bool is_zero(Floats vector) {
 
 static bool transform_output(const Window *window, Transformed source, const TileRow *tiles,
                              const Epilogue *epilogue, float *target, size_t target_channels) {
-  TileView view = {
+  RowView view = {
       .line_stride = window->width.output * (int64_t)target_channels,
       .pixel_stride = (int64_t)target_channels,
       .lines = {0, window->height.output - tiles->y},
-      .position_stride = source.position_stride,
+      .transformed = source,
   };
   int64_t line =
       (tiles->image * window->depth.output + tiles->z) * window->height.output + tiles->y;
-  int64_t outputs = winograd_outputs(window->width.size);
-  int64_t x = tiles->x;
   Floats poison = {0};
-  for (size_t tile = 0; tile < tiles->count; tile++, x += outputs) {
+  for (size_t tile = 0; tile < tiles->count; tile += VIEW_TILES) {
+    int64_t x = tiles->x + (int64_t)tile * winograd_outputs(window->width.size);
     view.pixels = (WindowRange){0, window->width.output - x};
+    view.count = MIN(tiles->count - tile, VIEW_TILES);
     for (size_t done = 0; done < tiles->channels; done += FLOAT_LANES) {
       view.channel = tiles->first_channel + done;
       view.offset = line * view.line_stride + x * view.pixel_stride + (int64_t)view.channel;
-      view.lanes = MIN(tiles->channels - done, FLOAT_LANES);
-      view.transformed = source.data + tile * source.tile_stride + done;
-      Floats total = outputs < MOST_OUTPUTS ? transform_small_output(&view, epilogue, target)
-                     : view_is_whole(&view, outputs)
-                         ? transform_whole_output(&view, epilogue, target)
-                         : transform_edge_output(&view, epilogue, target);
-      poison += total * 0;
+      view.transformed.data = source.data + tile * source.tile_stride + done;
+      size_t lanes = MIN(tiles->channels - done, FLOAT_LANES);
+      poison += window->width.size == MOST_TAPS
+                    ? transform_output_view(view, LEAST_OUTPUTS, lanes, *epilogue, target)
+                : lanes == FLOAT_LANES
+                    ? transform_output_view(view, MOST_OUTPUTS, FLOAT_LANES, *epilogue, target)
+                    : transform_output_view(view, MOST_OUTPUTS, lanes, *epilogue, target);
     }
   }
   return is_zero(poison);

@@ -109,15 +109,15 @@ static Tensor convolve_plainly(const Problem *problem, const Tensor tensors[3],
   return result;
 }
 
-static bool find_filter_gradient(const ConvolutionShape *shape, ThreadPool *threads,
-                                 const Tensor tensors[3]) {
+static FilterGradientPlan find_filter_gradient(const ConvolutionShape *shape, ThreadPool *threads,
+                                               const Tensor tensors[3]) {
   FilterGradientPlan plan;
   filter_gradient_plan(shape, threads, &plan);
   void *scratch = memory_allocate_bulk(plan.scratch_size);
   filter_gradient_run(&plan, threads, tensors[INPUT].data, tensors[OUTPUT].data,
                       tensors[FILTER].data, scratch);
   memory_free_bulk(scratch, plan.scratch_size);
-  return plan.uses_winograd;
+  return plan;
 }
 
 static ConvolutionPlan convolve(const ConvolutionShape *shape, ThreadPool *threads,
@@ -135,7 +135,7 @@ static ConvolutionPlan convolve(const ConvolutionShape *shape, ThreadPool *threa
   return plan;
 }
 
-// Gives the plan, which for a filter's gradient only says whether it uses Winograd's method.
+// Gives the plan, which for a filter's gradient only says which method it uses.
 static ConvolutionPlan check(Dice *dice, const Problem *problem, int number) {
   const ConvolutionShape *shape = &problem->shape;
   const Window *window = &shape->window;
@@ -162,7 +162,9 @@ static ConvolutionPlan check(Dice *dice, const Problem *problem, int number) {
   assert_false(failed(thread_pool_new((int)roll(dice, 1, 3), &threads)));
   ConvolutionPlan plan = {0};
   if (problem->wanted == FILTER) {
-    plan.uses_winograd = find_filter_gradient(shape, threads, tensors);
+    FilterGradientPlan gradient = find_filter_gradient(shape, threads, tensors);
+    plan.uses_winograd = gradient.uses_winograd;
+    plan.slides = gradient.slides;
   } else {
     plan =
         convolve(shape, threads, tensors, shape->dtype == DTYPE_FLOAT32 ? &random.epilogue : NULL);
@@ -215,6 +217,34 @@ static void test_several_blocks_of_depth(void **state) {
   }
 }
 
+static void test_sliding_over_few_channels(void **state) {
+  (void)state;
+  Dice dice = {{8}};
+  int runs = 0;
+  for (int number = 0; number < 48; number++) {
+    Problem problem = random_problem(&dice, 4, 1);
+    ConvolutionShape *shape = &problem.shape;
+    Window *window = &shape->window;
+    shape->dtype = DTYPE_FLOAT32;
+    shape->is_transposed = false;
+    shape->output_channels = (int64_t)roll(&dice, 1, number % 8 < 2 ? 80 : 20);
+    problem.wanted = number % 2 == 0 ? OUTPUT : FILTER;
+    int64_t size = number % 6 == 0 ? 5 : 3;
+    window->width =
+        (WindowAxis){(int64_t)roll(&dice, 12, number % 7 == 0 ? 300 : 30), .size = size,
+                     .stride = 1, .dilation = 1, .pad_before = (int64_t)roll(&dice, 0, 2)};
+    window->width.output = window->width.input - (int64_t)roll(&dice, 0, 2);
+    do {
+      window->height = random_axis(&dice, 20, 5, 2);
+    } while (window->height.size != size);
+    if (number % 5 == 0) {
+      window->depth = random_axis(&dice, 5, 3, 2);
+    }
+    runs += check(&dice, &problem, number).slides;
+  }
+  assert_true(runs >= 24);
+}
+
 static WindowAxis winograd_axis(Dice *dice, size_t most_input, int64_t size) {
   WindowAxis axis = {.input = (int64_t)roll(dice, most_input * 3 / 4, most_input),
                      .size = size,
@@ -228,7 +258,7 @@ static WindowAxis winograd_axis(Dice *dice, size_t most_input, int64_t size) {
 static void test_winograd(void **state) {
   (void)state;
   // Sizes that suit each schedule.
-  const size_t sides[] = {44, 20, 8};
+  const size_t sides[] = {64, 20, 8};
   const size_t channels[] = {12, 70, 65};
   int runs[WINOGRAD_SCHEDULE_COUNT] = {0};
   Dice dice = {{4}};
@@ -249,6 +279,27 @@ static void test_winograd(void **state) {
   }
   assert_true(runs[WINOGRAD_WHOLE_FILTER] >= 3 && runs[WINOGRAD_PIECES] >= 3);
   assert_true(runs[WINOGRAD_FUSED] >= 3 || !SIMD_SELECT(winograd_transforms)->multiply_fused);
+}
+
+// Up to 24 columns take two steps of depth at a time, and a large source is fetched ahead.
+static void test_winograd_onto_few_channels(void **state) {
+  (void)state;
+  Dice dice = {{9}};
+  int runs = 0;
+  for (int number = 0; number < 13; number++) {
+    Problem problem = random_problem(&dice, 1, 1);
+    ConvolutionShape *shape = &problem.shape;
+    bool is_large = number == 12;
+    shape->dtype = DTYPE_FLOAT32;
+    shape->is_transposed = false;
+    problem.wanted = OUTPUT;
+    shape->window.channels = is_large ? 140 : (int64_t)roll(&dice, 13, number % 4 == 0 ? 140 : 32);
+    shape->output_channels = is_large ? 2 : 2 * number + (int64_t)roll(&dice, 1, 2);
+    shape->window.height = winograd_axis(&dice, is_large ? 100 : 24, 3);
+    shape->window.width = winograd_axis(&dice, is_large ? 100 : 24, 3);
+    runs += check(&dice, &problem, number).uses_winograd;
+  }
+  assert_true(runs >= 9);
 }
 
 // Only one plane of the window reaches the target, so the filter does not start with it.
@@ -315,7 +366,9 @@ int main(void) {
       cmocka_unit_test(test_every_geometry),
       cmocka_unit_test(test_wide_images_read_in_place),
       cmocka_unit_test(test_several_blocks_of_depth),
+      cmocka_unit_test(test_sliding_over_few_channels),
       cmocka_unit_test(test_winograd),
+      cmocka_unit_test(test_winograd_onto_few_channels),
       cmocka_unit_test(test_transposed_into_one_plane),
       cmocka_unit_test(test_winograd_with_five_taps_and_in_three_dimensions),
       cmocka_unit_test(test_filter_gradients_by_winograd),
