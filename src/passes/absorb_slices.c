@@ -39,7 +39,7 @@ bool op_reads_absorbable_slice(const Op *op) {
 }
 
 static Status absorb_into(Op *op) {
-  FusedProgram *fused = (FusedProgram *)attrs_get(op->attrs, "program")->object;
+  FusedProgram *fused = fused_program_in(op->attrs);
   for (int i = 0; i < op->operand_count && object_is_unique(&fused->object); i++) {
     FixedSlice fixed;
     Value *whole = fused->slices[i] ? NULL : find_whole(op_operand(op, i), &fixed);

@@ -7,17 +7,12 @@
 #include "ops/elementwise/fused.h"
 #include "ops/epilogue.h"
 #include "passes/absorb_slices.h"
+#include "passes/fused_op.h"
 #include "passes/fusion_groups.h"
 
-// A group's program, and the values that its inputs and outputs stand for.
 typedef struct Fusion {
   const FusionGroup *group;
-  FusedProgram *fused;
-  Value *inputs[KERNEL_MAX_INPUTS];
-  NodeId input_nodes[KERNEL_MAX_INPUTS];
-  Value *outputs[KERNEL_MAX_OUTPUTS];
-  int input_count;
-  int output_count;
+  FusedOp op;
   bool has_reduction;
 } Fusion;
 
@@ -26,33 +21,21 @@ static bool is_inside(const Fusion *fusion, const Op *op) {
   return member && member->group == fusion->group;
 }
 
-static NodeId find_or_add_input(Fusion *fusion, Value *value, bool is_per_row) {
-  KernelProgram *program = &fusion->fused->program;
-  int count = fusion->input_count;
-  for (int i = 0; i < count; i++) {
-    if (fusion->inputs[i] == value && (program->per_row_inputs >> i & 1) == is_per_row) {
-      return fusion->input_nodes[i];
-    }
-  }
-  fusion->inputs[fusion->input_count++] = value;
-  fusion->input_nodes[count] = kernel_add_input(program, value->fact.dtype, is_per_row);
-  return fusion->input_nodes[count];
-}
-
 static NodeId operand_node(Fusion *fusion, const FusionMember *member, int index) {
   Value *value = op_operand(member->op, index);
   if (is_inside(fusion, value->op)) {
     return fusion_member_of(value)->node;
   }
   if (fusion_embeds_operand(member->op, member->role, index)) {
-    return kernel_add_constant(&fusion->fused->program, value->fact.dtype,
+    return kernel_add_constant(&fusion->op.fused->program, value->fact.dtype,
                                value_constant(value)->data);
   }
-  return find_or_add_input(fusion, value, member->is_per_row && member->role == ROLE_ELEMENTWISE);
+  return fused_op_add_input(&fusion->op, value,
+                            member->is_per_row && member->role == ROLE_ELEMENTWISE);
 }
 
 static Status build_program(Fusion *fusion) {
-  KernelProgram *program = &fusion->fused->program;
+  KernelProgram *program = &fusion->op.fused->program;
   for (FusionMember *member = fusion->group->first; member; member = member->next) {
     NodeId operands[KERNEL_MAX_OPERANDS] = {0};
     for (int i = 0; i < fusion_operand_count(member->op, member->role); i++) {
@@ -61,8 +44,7 @@ static Status build_program(Fusion *fusion) {
     TRY(fusion_build_op(program, member->op, member->role, operands, &member->node));
     fusion->has_reduction |= member->role == ROLE_ROW_REDUCTION;
     if (member->outside_use_count > 0) {
-      fusion->outputs[fusion->output_count++] = &member->op->results[0];
-      kernel_add_output(program, member->node, member->is_per_row);
+      fused_op_add_output(&fusion->op, member->op->results, member->node, member->is_per_row);
     }
   }
   return kernel_program_finish(program);
@@ -70,18 +52,19 @@ static Status build_program(Fusion *fusion) {
 
 // The op whose result the group only maps to other numbers, if that op can do so itself.
 static Op *product_to_finish(const Fusion *fusion) {
-  if (fusion->input_count != 1 || fusion->output_count != 1 || fusion->has_reduction ||
-      fusion->outputs[0]->fact.dtype != DTYPE_FLOAT32) {
+  const KernelProgram *program = &fusion->op.fused->program;
+  if (program->input_count != 1 || program->output_count != 1 || fusion->has_reduction ||
+      fusion->op.outputs[0]->fact.dtype != DTYPE_FLOAT32) {
     return NULL;
   }
-  Op *product = fusion->inputs[0]->op;
+  Op *product = fusion->op.inputs[0]->op;
   while (op_is(product, "Reshape") && value_sole_user(op_operand(product, 0))) {
     product = op_operand(product, 0)->op;
   }
   if (!product || !product->is_verified || !(product->record->traits & OP_HAS_EPILOGUE)) {
     return NULL;
   }
-  FOR_EACH_USE (use, fusion->inputs[0]) {
+  FOR_EACH_USE (use, fusion->op.inputs[0]) {
     if (!is_inside(fusion, use->user)) {
       return NULL;
     }
@@ -108,28 +91,6 @@ static Status attach_finish(Op *product, FusedProgram *fused, const Epilogue *fi
   return OK;
 }
 
-static Status build_fused_op(const Fusion *fusion, const PassContext *context) {
-  Builder builder = builder_before(fusion->group->last->op, context->host);
-  Attr *dtypes = arena_new_array(builder_arena(&builder), Attr, fusion->output_count);
-  TRY(arena_status(builder_arena(&builder)));
-  for (int i = 0; i < fusion->output_count; i++) {
-    dtypes[i] = attr_dtype(fusion->outputs[i]->fact.dtype);
-  }
-  Attr dtype_list = attr_list(dtypes, (size_t)fusion->output_count);
-  Op *op = build_op(&builder, "tenon.fused", (Values){fusion->inputs, fusion->input_count},
-                    ATTRS({"Tout", dtype_list}, {"program", attr_object(&fusion->fused->object)}));
-  TRY(builder.status);
-  op->note.pointer = NULL;
-  for (int i = 0; i < fusion->output_count; i++) {
-    // Later ops know the old results' symbols.
-    if (op->is_verified) {
-      op->results[i].fact.shape = fusion->outputs[i]->fact.shape;
-    }
-    value_replace_uses(fusion->outputs[i], &op->results[i]);
-  }
-  return OK;
-}
-
 // One op is left as it is, unless it could read a slice in place.
 static bool repays_a_kernel(const FusionGroup *group, const PassContext *context) {
   return group->first != group->last ||
@@ -139,18 +100,18 @@ static bool repays_a_kernel(const FusionGroup *group, const PassContext *context
 
 static Status replace_group(Fusion *fusion, const PassContext *context) {
   TRY(build_program(fusion));
+  FusedProgram *fused = fusion->op.fused;
   Op *product = product_to_finish(fusion);
   Epilogue finishing = EPILOGUE_NONE;
   const Device *device = context->host->device;
-  if (product &&
-      (!device || device_runs_program(device_properties(device), &fusion->fused->program))) {
-    TRY(tile_finish_prepare(&fusion->fused->arena, &fusion->fused->program, &finishing));
+  if (product && (!device || device_runs_program(device_properties(device), &fused->program))) {
+    TRY(tile_finish_prepare(&fused->arena, &fused->program, &finishing));
   }
   if (product && finishing.finish) {
-    TRY(attach_finish(product, fusion->fused, &finishing));
-    value_replace_uses(fusion->outputs[0], fusion->inputs[0]);
-  } else if (fusion->output_count > 0 && repays_a_kernel(fusion->group, context)) {
-    TRY(build_fused_op(fusion, context));
+    TRY(attach_finish(product, fused, &finishing));
+    value_replace_uses(fusion->op.outputs[0], fusion->op.inputs[0]);
+  } else if (fused->program.output_count > 0 && repays_a_kernel(fusion->group, context)) {
+    TRY(fused_op_build(&fusion->op, fusion->group->last->op, context));
   } else {
     return OK;
   }
@@ -173,12 +134,12 @@ static Status fuse_groups(Region *region, const PassContext *context, Arena *are
     if (!member || member != member->group->last) {
       continue;
     }
-    Fusion fusion = {.group = member->group, .fused = fused_program_new()};
-    if (!fusion.fused) {
+    Fusion fusion = {.group = member->group, .op.fused = fused_program_new()};
+    if (!fusion.op.fused) {
       return status_out_of_memory();
     }
     Status status = replace_group(&fusion, context);
-    object_release(&fusion.fused->object);
+    object_release(&fusion.op.fused->object);
     TRY(status);
   }
   return OK;

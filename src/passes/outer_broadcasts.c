@@ -5,7 +5,7 @@
 #include "passes/fusion_ops.h"
 #include "passes/passes.h"
 
-static bool is_repeated(const Shape *shape, const Shape *result) {
+bool shape_is_repeated_in(const Shape *shape, const Shape *result) {
   for (int back = 1; back <= result->rank; back++) {
     if (result->dims[result->rank - back] != 1 &&
         (back > shape->rank || shape->dims[shape->rank - back] == 1)) {
@@ -18,7 +18,7 @@ static bool is_repeated(const Shape *shape, const Shape *result) {
 bool op_is_outer_broadcast(const Op *op) {
   bool is_outer = fusion_only_broadcasts(op) && shape_has_rank(&op->results->fact.shape);
   for (int i = 0; is_outer && i < op->operand_count; i++) {
-    is_outer = is_repeated(&op_operand(op, i)->fact.shape, &op->results->fact.shape);
+    is_outer = shape_is_repeated_in(&op_operand(op, i)->fact.shape, &op->results->fact.shape);
   }
   return is_outer;
 }

@@ -97,6 +97,9 @@ Status pass_skip_pixels(Region *region, const PassContext *context);
 // Joins elementwise ops and row reductions into generated kernels.
 Status pass_fuse(Region *region, const PassContext *context);
 
+// Joins generated kernels that reduce the same large array.
+Status pass_join_siblings(Region *region, const PassContext *context);
+
 // Lets generated kernels read constant slices of their operands in place.
 Status pass_absorb_slices(Region *region, const PassContext *context);
 

@@ -60,6 +60,8 @@ Status passes_optimize(Region *region, const PassContext *context) {
       "fuse",
       "join-separable",
       "join-attention",
+      "prune",
+      "join-siblings",
       "absorb-slices",
       "prune",
   };

@@ -161,6 +161,25 @@ def test_ops_that_share_one_loop(tenon, rng, dtype, shape):
     tenon.check(function, x, y, dtype(0.7), column, atol=1e-5 if dtype == np.float32 else 1e-12)
 
 
+def test_reductions_of_one_large_array_are_one_step(tenon, rng):
+    def function(x, row):
+        products = tf.reverse(tf.reduce_sum(x * row, -1), [0])
+        peaks = tf.reduce_max(tf.abs(x - row), -1, keepdims=True)
+        return products, peaks, tf.reduce_mean(tf.square(x), -1) + 1
+
+    arrays = normal(rng, 3000, 24), normal(rng, 24)
+    assert tenon.steps(function, *arrays) == [FUSED, "ReverseV2"]
+    tenon.check(function, *arrays, atol=1e-5)
+
+
+def test_a_reduction_stays_before_its_user(tenon, rng):
+    def function(x):
+        sums = tf.reverse(tf.reduce_sum(x * x, -1, keepdims=True), [0])
+        return tf.reduce_max(x * sums, -1)
+
+    tenon.check(function, normal(rng, 3000, 24), rtol=1e-4)
+
+
 def laplacian(x):
     return x[:-2, 1:-1] + x[2:, 1:-1] + x[1:-1, :-2] + x[1:-1, 2:] - 4 * x[1:-1, 1:-1]
 

@@ -26,9 +26,9 @@ bool fused_program_has_slices(const FusedProgram *fused) {
   return false;
 }
 
-static const FusedProgram *fused_in(Attrs attrs) {
-  const Object *object = attrs_get(attrs, "program")->object;
-  return object && object->class == &fused_program_class ? (const FusedProgram *)object : NULL;
+FusedProgram *fused_program_in(Attrs attrs) {
+  Object *object = attrs_get(attrs, "program")->object;
+  return object && object->class == &fused_program_class ? (FusedProgram *)object : NULL;
 }
 
 static Status infer_part(const FixedSlice *fixed, const Shape *whole, Shape *part) {
@@ -42,7 +42,7 @@ static Status infer_part(const FixedSlice *fixed, const Shape *whole, Shape *par
 }
 
 static Status infer_fused(Inference *inference) {
-  const FusedProgram *fused = fused_in(inference->attrs);
+  const FusedProgram *fused = fused_program_in(inference->attrs);
   const KernelProgram *program = fused ? &fused->program : NULL;
   if (!program || program->input_count != inference->input_count ||
       program->output_count != inference->output_count) {
@@ -67,7 +67,7 @@ static Status infer_fused(Inference *inference) {
 }
 
 static Status prepare_fused(KernelCall *call) {
-  const FusedProgram *fused = fused_in(call->attrs);
+  const FusedProgram *fused = fused_program_in(call->attrs);
   const Shape *inputs[KERNEL_MAX_INPUTS];
   const View *views[KERNEL_MAX_INPUTS] = {0};
   for (int i = 0; i < call->input_count; i++) {
@@ -86,7 +86,7 @@ static Status prepare_fused(KernelCall *call) {
 }
 
 static bool runs_on_device(const Op *op, const DeviceProperties *device) {
-  const FusedProgram *fused = fused_in(op->attrs);
+  const FusedProgram *fused = fused_program_in(op->attrs);
   return !fused_program_has_slices(fused) && device_runs_program(device, &fused->program);
 }
 

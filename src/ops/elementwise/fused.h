@@ -16,4 +16,7 @@ typedef struct FusedProgram {
 // An empty program, or NULL if memory runs out.
 FusedProgram *fused_program_new(void);
 
+// NULL if the attribute holds something else.
+FusedProgram *fused_program_in(Attrs attrs);
+
 bool fused_program_has_slices(const FusedProgram *fused);
