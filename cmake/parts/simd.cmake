@@ -20,11 +20,6 @@ if(CMAKE_C_COMPILER_ID MATCHES Clang)
   list(APPEND simd_options -Wno-pass-failed)
 endif()
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "${simd_options}")
-if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  # On x86, GCC does not interleave independent chains of instructions unless it is asked to.
-  set_property(SOURCE src/kernels/vector_math.simd.c
-    APPEND PROPERTY COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
-endif()
 
 if(simd_sources)
   add_instruction_set(baseline)

@@ -1,4 +1,10 @@
 // Array loops around our own vector functions and SLEEF's.
+
+// On x86, GCC does not interleave independent chains of instructions unless it is asked to.
+#ifndef __clang__
+#pragma GCC optimize("schedule-insns", "sched-pressure")
+#endif
+
 #include "kernels/vector_math_table.h"
 
 #include <sleef.h>

@@ -53,18 +53,19 @@ static Status build_program(Fusion *fusion) {
 // The op whose result the group only maps to other numbers, if that op can do so itself.
 static Op *product_to_finish(const Fusion *fusion) {
   const KernelProgram *program = &fusion->op.fused->program;
-  if (program->input_count != 1 || program->output_count != 1 || fusion->has_reduction ||
-      fusion->op.outputs[0]->fact.dtype != DTYPE_FLOAT32) {
+  const Value *input = program->input_count == 1 ? fusion->op.inputs[0] : NULL;
+  if (!input || program->output_count != 1 || fusion->has_reduction ||
+      program->nodes[program->outputs[0]].dtype != DTYPE_FLOAT32) {
     return NULL;
   }
-  Op *product = fusion->op.inputs[0]->op;
+  Op *product = input->op;
   while (op_is(product, "Reshape") && value_sole_user(op_operand(product, 0))) {
     product = op_operand(product, 0)->op;
   }
   if (!product || !product->is_verified || !(product->record->traits & OP_HAS_EPILOGUE)) {
     return NULL;
   }
-  FOR_EACH_USE (use, fusion->op.inputs[0]) {
+  FOR_EACH_USE (use, input) {
     if (!is_inside(fusion, use->user)) {
       return NULL;
     }
