@@ -1,8 +1,10 @@
 // Takes the input projection of a recurrent layer out of its loop.
 //
-// A loop that multiplies each element of a list by the same weights reads all of those weights for
-// every row. One product of all the elements, before the loop, reads them once.
+// A loop that multiplies each element of a list, or each row that it scans, by the same weights
+// reads all of those weights for every row. One product of all the elements, before the loop, reads
+// them once.
 #include "ops/control/control_flow.h"
+#include "ops/control/counted_loop.h"
 #include "passes/passes.h"
 
 // The only op in the body that reads argument `index`, if the body gives that back unchanged and
@@ -28,8 +30,8 @@ static Op *sole_reader(const Op *loop, int index) {
 }
 
 // The product by constant weights that is all that happens to the item, or NULL.
-static Op *product_of(const Op *get_item, const Shape *elements) {
-  Op *product = op_is(get_item, "TensorListGetItem") ? value_sole_user(get_item->results) : NULL;
+static Op *product_of(const Value *item, const Shape *elements) {
+  Op *product = value_sole_user(item);
   if (!product || !op_is(product, "MatMul") || !product->is_verified ||
       attrs_get(product->attrs, "transpose_a")->boolean ||
       attrs_get(product->attrs, "transpose_b")->boolean) {
@@ -48,17 +50,49 @@ static Op *bias_of(const Op *product) {
                                                                                          : NULL;
 }
 
-static Status hoist(Op *loop, int index, Op *get_item, Op *product) {
-  Builder outside = builder_before(loop, NULL);
-  outside.location = product->location;
-  Value *elements = op_operand(op_operand(loop, index)->op, 0);
-  Value *weights = build_constant(&outside, value_constant(op_operand(product, 1)));
-  Value *products = build(&outside, "BatchMatMulV2", VALUES(elements, weights), NO_ATTRS);
+static Value *build_products(Builder *outside, Value *elements, const Op *product) {
+  outside->location = product->location;
+  Value *weights = build_constant(outside, value_constant(op_operand(product, 1)));
+  Value *products = build(outside, "BatchMatMulV2", VALUES(elements, weights), NO_ATTRS);
+  const Op *bias = bias_of(product);
+  if (!bias) {
+    return products;
+  }
+  Value *terms = build_constant(outside, value_constant(op_operand(bias, 1)));
+  return build(outside, "BiasAdd", VALUES(products, terms), NO_ATTRS);
+}
+
+// The item is the product already.
+static Status drop_product(Op *product, Value *item) {
+  Builder inside = builder_before(product, NULL);
   Op *bias = bias_of(product);
   if (bias) {
-    Value *terms = build_constant(&outside, value_constant(op_operand(bias, 1)));
-    products = build(&outside, "BiasAdd", VALUES(products, terms), NO_ATTRS);
+    builder_replace(&inside, bias, VALUES(product->results));
   }
+  builder_replace(&inside, product, VALUES(item));
+  return inside.status;
+}
+
+static Status hoist_from_scan(Op *scan, const ScanLayout *layout) {
+  for (int i = layout->first_scanned; i < layout->count; i++) {
+    Value *row = &scan->regions[0]->arguments[1 + i];
+    Value *rows = op_operand(scan, RANGE_OPERAND_COUNT + i);
+    Op *product = product_of(row, &rows->fact.shape);
+    if (product) {
+      Builder outside = builder_before(scan, NULL);
+      Value *products = build_products(&outside, rows, product);
+      TRY(outside.status);
+      op_set_operand(scan, RANGE_OPERAND_COUNT + i, products);
+      row->fact = product->results->fact;
+      TRY(drop_product(product, row));
+    }
+  }
+  return OK;
+}
+
+static Status hoist(Op *loop, int index, Op *get_item, Op *product) {
+  Builder outside = builder_before(loop, NULL);
+  Value *products = build_products(&outside, op_operand(op_operand(loop, index)->op, 0), product);
   Value *list = build(&outside, "TensorListFromTensor",
                       VALUES(products, build_scalar(&outside, DTYPE_INT32, -1)), NO_ATTRS);
   TRY(outside.status);
@@ -68,16 +102,14 @@ static Status hoist(Op *loop, int index, Op *get_item, Op *product) {
   Value *any_shape = build_scalar(&inside, DTYPE_INT32, -1);
   TRY(inside.status);
   op_set_operand(get_item, 2, any_shape);
-  if (bias) {
-    builder_replace(&inside, bias, VALUES(product->results));
-  }
-  builder_replace(&inside, product, VALUES(get_item->results));
-  return inside.status;
+  return drop_product(product, get_item->results);
 }
 
 Status pass_hoist_products(Region *region, const PassContext *context) {
   (void)context;
   FOR_EACH_OP (op, region) {
+    const ScanLayout *layout = op->region_count > 0 ? scan_layout_find(op->attrs) : NULL;
+    TRY(layout ? hoist_from_scan(op, layout) : OK);
     bool has_body = op_is_while(op) && op->region_count > 0;
     for (int i = 0; has_body && i < op->operand_count; i++) {
       const Op *list = op_operand(op, i)->op;
@@ -85,7 +117,9 @@ Status pass_hoist_products(Region *region, const PassContext *context) {
         continue;
       }
       Op *reader = sole_reader(op, i);
-      Op *product = product_of(reader, &op_operand(list, 0)->fact.shape);
+      Op *product = op_is(reader, "TensorListGetItem")
+                        ? product_of(reader->results, &op_operand(list, 0)->fact.shape)
+                        : NULL;
       if (product) {
         TRY(hoist(op, i, reader, product));
       }

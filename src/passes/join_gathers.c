@@ -1,15 +1,9 @@
-// Makes one op of a concatenation and the embeddings that it joins.
+// Makes one op of a concatenation or a stack and the embeddings that it joins.
 //
 // A ranking model looks up dozens of fields, each in a table of its own. Their rows then go
 // straight to their columns, and indices that are a column of a matrix are read where they lie.
-#include "ops/array/slice_notation.h"
+#include "passes/columns.h"
 #include "passes/passes.h"
-
-// Whether it has the rows of `rows`, and one element in each.
-static bool is_column(const Shape *shape, const Shape *rows) {
-  return shape->rank > 0 && rows->rank > 0 && dim_same(shape->dims[0], rows->dims[0]) &&
-         shape_product(shape, 1, shape->rank) == 1;
-}
 
 static bool is_view(const Op *op) {
   return op && op->is_verified && (op->record->traits & OP_IS_VIEW);
@@ -29,49 +23,39 @@ static const Op *gather_of(const Value *part) {
   bool fits = axis && tensor_get_integer(axis, 0) == 0 && table->rank == 2 && table->dims[1] > 0 &&
               indices->fact.dtype != DTYPE_INT16 && part->fact.shape.rank == 2 &&
               part->fact.shape.dims[1] == table->dims[1] &&
-              is_column(&indices->fact.shape, &part->fact.shape);
+              shape_is_column_of(&indices->fact.shape, &part->fact.shape);
   return fits ? gather : NULL;
 }
 
-// The matrix of which the indices are a column; failing that, they are their own.
-static Value *find_matrix(Builder *builder, Value *indices, int64_t *column) {
-  const Op *op = indices->op;
-  *column = 0;
-  if (!op_is(op, "StridedSlice") || !op->is_verified) {
-    return indices;
+// A stack of matrices along their second axis has the elements of such a concatenation.
+static bool joins_columns(const Op *op) {
+  const Shape *shape =
+      op->is_verified && op->result_count == 1 ? &op->results->fact.shape : &SHAPE_SCALAR;
+  if (op_is(op, "ConcatV2") && shape->rank == 2) {
+    const Tensor *axis = value_constant(op_operand(op, op->operand_count - 1));
+    return axis && tensor_get_integer(axis, 0) % 2 != 0;
   }
-  Value *matrix = op_operand(op, 0);
-  Shape sample = matrix->fact.shape;
-  if (sample.rank != 2 || !dim_is_known(sample.dims[1]) ||
-      !is_column(&indices->fact.shape, &sample)) {
-    return indices;
+  bool is_stack = op_is(op, "Pack") && shape->rank == 3 && shape->dims[2] > 0 &&
+                  (attrs_get(op->attrs, "axis")->integer + 3) % 3 == 1;
+  for (int i = 0; is_stack && i < op->operand_count; i++) {
+    is_stack = dim_from_end(&op_operand(op, i)->fact.shape, 0) == shape->dims[2];
   }
-  sample.dims[0] = dim_is_known(sample.dims[0]) ? sample.dims[0] : 2;
-  Slice slice;
-  if (!slice_resolve_constant(builder, op, &sample, &slice) ||
-      slice.view.strides[0] != sample.dims[1] || slice.view.offset >= sample.dims[1]) {
-    return indices;
-  }
-  *column = slice.view.offset;
-  return matrix;
+  return is_stack;
 }
 
-static bool joins_columns_of_gathers(const Op *op) {
-  if (!op_is(op, "ConcatV2") || !op->is_verified || op->results->fact.shape.rank != 2) {
-    return false;
-  }
-  const Tensor *axis = value_constant(op_operand(op, op->operand_count - 1));
+static bool has_several_gathers(const Op *op) {
   int count = 0;
-  for (int i = 0; i < op->operand_count - 1; i++) {
+  for (int i = 0; i < op->operand_count; i++) {
     count += gather_of(op_operand(op, i)) != NULL;
   }
-  return count >= 2 && axis && tensor_get_integer(axis, 0) % 2 != 0;
+  return count >= 2;
 }
 
 static Status join(Op *concat) {
   Builder builder = builder_before(concat, NULL);
   Arena *arena = builder_arena(&builder);
-  int count = concat->operand_count - 1;
+  bool is_stack = op_is(concat, "Pack");
+  int count = is_stack ? concat->operand_count : concat->operand_count - 1;
   Value **operands = arena_new_array(arena, Value *, 2 * count);
   Attr *columns = arena_new_array(arena, Attr, count);
   Attr *dtypes = arena_new_array(arena, Attr, count);
@@ -82,7 +66,10 @@ static Status join(Op *concat) {
     operands[i] = gather ? op_operand(gather, 0) : op_operand(concat, i);
     columns[i] = attr_integer(-1);
     if (gather) {
-      Value *indices = find_matrix(&builder, op_operand(gather, 1), &columns[i].integer);
+      int64_t column = 0;
+      Value *matrix = value_find_matrix(&builder, op_operand(gather, 1), &column);
+      Value *indices = matrix ?: op_operand(gather, 1);
+      columns[i].integer = matrix ? column : 0;
       dtypes[gather_count] = attr_dtype(indices->fact.dtype);
       operands[count + gather_count++] = indices;
     }
@@ -91,6 +78,11 @@ static Status join(Op *concat) {
       build(&builder, "tenon.gather_fields", (Values){operands, count + gather_count},
             ATTRS({"N", attr_integer(count)}, {"Tindices", attr_list(dtypes, (size_t)gather_count)},
                   {"columns", attr_list(columns, (size_t)count)}));
+  if (is_stack) {
+    int64_t dims[] = {-1, count, concat->results->fact.shape.dims[2]};
+    joined = build(&builder, "Reshape",
+                   VALUES(joined, build_integers(&builder, DTYPE_INT64, dims, 3)), NO_ATTRS);
+  }
   if (joined) {
     joined->fact = concat->results->fact; // Later ops know its symbols.
   }
@@ -101,7 +93,7 @@ static Status join(Op *concat) {
 Status pass_join_gathers(Region *region, const PassContext *context) {
   (void)context;
   FOR_EACH_OP (op, region) {
-    TRY(joins_columns_of_gathers(op) ? join(op) : OK);
+    TRY(joins_columns(op) && has_several_gathers(op) ? join(op) : OK);
   }
   return OK;
 }

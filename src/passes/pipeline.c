@@ -46,6 +46,7 @@ Status passes_optimize(Region *region, const PassContext *context) {
       "count-loops",
       "prune",
       "scan-lists",
+      "hoist-products",
       "slice-later",
       "prune",
       "join-gathers",

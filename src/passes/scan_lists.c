@@ -2,11 +2,13 @@
 //
 // Recurrent layers and `map_fn` cut a tensor into a list, read and write an element in each
 // iteration, and stack the list that they wrote. A scan reads and writes the rows where they lie,
-// and the shapes of its stacks can be planned.
+// and the shapes of its stacks can be planned. It also takes the rows of a tensor that the body
+// slices at the count.
 #include "ir/symbols.h"
 #include "ops/containers/list_operands.h"
 #include "ops/control/control_flow.h"
 #include "ops/control/counted_loop.h"
+#include "passes/counted_slices.h"
 #include "passes/passes.h"
 
 // In the order of a scan's operands.
@@ -23,12 +25,7 @@ typedef struct Member {
 } Member;
 
 static bool is_constant(const Value *value, int64_t number) {
-  const Tensor *constant = value_constant(value);
-  return constant && constant->shape.rank == 0 && tensor_get_integer(constant, 0) == number;
-}
-
-static bool is_count(const Value *value) {
-  return !value->op && value->index == 0;
+  return value->fact.shape.rank == 0 && value_is_filled_with(value, number);
 }
 
 static bool is_list_op(const Op *op, const char *name, DType dtype) {
@@ -63,12 +60,39 @@ static bool is_scanned(const Member *member) {
       continue;
     }
     if (!is_list_op(reader, "TensorListGetItem", list_element_dtype(source->attrs)) ||
-        !is_count(op_operand(reader, 1)) || !read_element_shape(op_operand(reader, 2), &hint)) {
+        !value_is_count(op_operand(reader, 1)) ||
+        !read_element_shape(op_operand(reader, 2), &hint)) {
       return false;
     }
     is_read = true;
   }
   return is_read;
+}
+
+// The tensor whose rows are the slices that the body takes of a fixed one, or NULL.
+static Value *build_sliced_rows(Builder *builder, const Op *loop, const Member *member) {
+  const Use *first = member->argument->uses;
+  if (!first->next || first->next->next || !dtype_is_plain(member->operand->fact.dtype)) {
+    return NULL;
+  }
+  const Op *reader = first->user == loop->regions[0]->last ? first->next->user : first->user;
+  int axis = counted_slice_axis(loop, reader, member->argument);
+  if (axis != 1) {
+    return axis == 0 ? member->operand : NULL;
+  }
+  int rank = member->operand->fact.shape.rank;
+  int64_t order[SHAPE_MAX_RANK] = {1, 0};
+  for (int i = 2; i < rank; i++) {
+    order[i] = i;
+  }
+  return build(builder, "Transpose",
+               VALUES(member->operand, build_integers(builder, DTYPE_INT32, order, rank)),
+               NO_ATTRS);
+}
+
+static Value *build_scanned(Builder *builder, const Op *loop, const Member *member) {
+  return is_scanned(member) ? op_operand(member->operand->op, 0)
+                            : build_sliced_rows(builder, loop, member);
 }
 
 // A list without elements, as TensorListReserve makes it or folding has made it.
@@ -113,7 +137,7 @@ static bool is_stacked(const Member *member, const Reserved *reserved, Stacking 
   int64_t expected_count = attrs_get(stack->attrs, "num_elements")->integer;
   Shape hint;
   stacking->keeps_last = is_constant(op_operand(writer, 1), 0);
-  return (stacking->keeps_last || is_count(op_operand(writer, 1))) &&
+  return (stacking->keeps_last || value_is_count(op_operand(writer, 1))) &&
          (expected_count < 0 || is_constant(reserved->size, expected_count)) &&
          read_element_shape(op_operand(stack, 1), &hint) &&
          status_succeeded(shape_merge(&reserved->element_shape, &hint, &stacking->declared));
@@ -132,8 +156,9 @@ static Member describe_member(Builder *builder, Op *loop, int index) {
   bool takes_lists = is_constant(op_operand(loop, RANGE_DELTA), 1) && !op_has_effects(loop);
   Reserved reserved;
   if (member.returned == member.argument && !member.result->uses) {
-    member.role = takes_lists && is_scanned(&member) ? SCANNED : FIXED;
-    member.operand = member.role == SCANNED ? op_operand(member.operand->op, 0) : member.operand;
+    Value *scanned = takes_lists ? build_scanned(builder, loop, &member) : NULL;
+    member.role = scanned ? SCANNED : FIXED;
+    member.operand = scanned ?: member.operand;
   } else if (takes_lists && read_reserved(builder, member.operand, &reserved) &&
              is_stacked(&member, &reserved, &member.stacking)) {
     member.role = STACKED;
@@ -142,12 +167,12 @@ static Member describe_member(Builder *builder, Op *loop, int index) {
   return member;
 }
 
-// In the old body, makes the argument of a scanned list stand for its row.
+// In the old body, makes the argument of what is scanned stand for its row.
 static void forward_row(const Member *member) {
   for (Use *use = member->argument->uses; use;) {
     Op *reader = use->user;
     use = use->next;
-    if (op_is(reader, "TensorListGetItem") && reader->results->uses) {
+    if (reader != reader->parent->last) {
       value_replace_uses(reader->results, member->argument);
     }
   }

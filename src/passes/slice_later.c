@@ -2,6 +2,7 @@
 //
 // Features often arrive as the columns of one matrix, and are each cleaned and hashed alike.
 // Slicing strings takes longer than hashing them, and slicing their numbers does not.
+#include "passes/columns.h"
 #include "passes/passes.h"
 
 // These treat each element by itself, and never fail.
@@ -22,7 +23,11 @@ static bool maps_strings(const Op *op) {
   return false;
 }
 
-static bool is_alike(const Op *op, const Op *example) {
+// With `by_column`, the numbers of buckets may differ.
+static bool is_alike(const Op *op, const Op *example, bool by_column) {
+  if (by_column) {
+    return op_is(op, "StringToHashBucketFast") && op->is_verified;
+  }
   if (!op || op->record != example->record) {
     return false;
   }
@@ -43,9 +48,10 @@ static bool is_slicing(const Op *op) {
 }
 
 // Whether all that happens to the op's slices is what `example` does.
-static bool only_feeds_alike(const Op *slicing, const Op *example) {
+static bool only_feeds_alike(const Op *slicing, const Op *example, bool by_column) {
   for (int i = 0; i < slicing->result_count; i++) {
-    if (slicing->results[i].uses && !is_alike(value_sole_user(&slicing->results[i]), example)) {
+    if (slicing->results[i].uses &&
+        !is_alike(value_sole_user(&slicing->results[i]), example, by_column)) {
       return false;
     }
   }
@@ -68,11 +74,11 @@ static double share_of(const Shape *slice, const Shape *whole) {
   return share;
 }
 
-static bool repays(const Value *whole, const Op *example) {
+static bool repays(const Value *whole, const Op *example, bool by_column) {
   double share = 0;
   FOR_EACH_USE (use, whole) {
     const Op *user = use->user;
-    bool counts = is_slicing(user) && only_feeds_alike(user, example);
+    bool counts = is_slicing(user) && only_feeds_alike(user, example, by_column);
     for (int i = 0; counts && i < user->result_count; i++) {
       share +=
           user->results[i].uses ? share_of(&user->results[i].fact.shape, &whole->fact.shape) : 0;
@@ -113,17 +119,63 @@ static Status slice_again(Op *slicing, const Use *use, Value *mapped) {
   return builder.status;
 }
 
-// Gives the op that now stands first among those that have changed.
-static Status map_whole(Region *region, Value *whole, const Op *example, Op **map) {
-  Builder builder = builder_before(whole->op ? whole->op->next : region->first, NULL);
-  builder.location = example->location;
-  *map = build_op(&builder, example->name, VALUES(whole), example->attrs);
-  TRY(builder.status);
+// Notes the number of buckets of each column that the op gives to be hashed. False if it gives
+// anything else to be hashed, or a column that has another number.
+static bool note_buckets(Builder *builder, const Op *slicing, Attr *counts) {
+  for (int i = 0; i < slicing->result_count; i++) {
+    const Op *hash = value_sole_user(&slicing->results[i]);
+    int64_t column = 0;
+    if (!op_is(hash, "StringToHashBucketFast")) {
+      continue;
+    }
+    const Attr *count = attrs_get(hash->attrs, "num_buckets");
+    if (!value_find_matrix(builder, &slicing->results[i], &column) ||
+        (counts[column].kind != ATTR_NONE && !attr_equal(&counts[column], count))) {
+      return false;
+    }
+    counts[column] = *count;
+  }
+  return true;
+}
+
+// NULL unless all that is hashed are columns.
+static Op *build_column_hash(Builder *builder, Value *whole) {
+  enum { MOST_COLUMNS = 4096 };
+  int64_t width = whole->fact.shape.rank == 2 ? whole->fact.shape.dims[1] : 0;
+  Attr *counts = width > 0 && width <= MOST_COLUMNS
+                     ? arena_new_array(builder_arena(builder), Attr, width)
+                     : NULL;
   FOR_EACH_USE (use, whole) {
-    if (is_slicing(use->user) && only_feeds_alike(use->user, *map)) {
-      TRY(slice_again(use->user, use, (*map)->results));
+    if (!counts || (is_slicing(use->user) && !note_buckets(builder, use->user, counts))) {
+      return NULL;
     }
   }
+  for (int64_t i = 0; counts && i < width; i++) {
+    counts[i] = counts[i].kind == ATTR_NONE ? attr_integer(1) : counts[i];
+  }
+  return build_op(builder, "tenon.hash_columns", VALUES(whole),
+                  ATTRS({"num_buckets", attr_list(counts, (size_t)width)}));
+}
+
+// If that repays, `*op` becomes the op on the whole tensor, which stands before all that changed.
+static Status map_whole(Region *region, Value *whole, Op **op) {
+  Builder builder = builder_before(whole->op ? whole->op->next : region->first, NULL);
+  builder.location = (*op)->location;
+  bool is_hash = op_is(*op, "StringToHashBucketFast");
+  Op *map = is_hash && repays(whole, *op, true) ? build_column_hash(&builder, whole) : NULL;
+  bool by_column = map != NULL;
+  if (!map && repays(whole, *op, false)) {
+    map = build_op(&builder, (*op)->name, VALUES(whole), (*op)->attrs);
+  }
+  if (!map) {
+    return builder.status;
+  }
+  FOR_EACH_USE (use, whole) {
+    if (is_slicing(use->user) && only_feeds_alike(use->user, map, by_column)) {
+      TRY(slice_again(use->user, use, map->results));
+    }
+  }
+  *op = map;
   return OK;
 }
 
@@ -131,11 +183,9 @@ Status pass_slice_later(Region *region, const PassContext *context) {
   (void)context;
   for (Op *op = region->first; op; op = op->next) {
     const Op *slicing = maps_strings(op) ? op_operand(op, 0)->op : NULL;
-    if (!is_slicing(slicing) || !only_feeds_alike(slicing, op)) {
-      continue;
+    if (is_slicing(slicing)) {
+      TRY(map_whole(region, op_operand(slicing, op_is(slicing, "Split") ? 1 : 0), &op));
     }
-    Value *whole = op_operand(slicing, op_is(slicing, "Split") ? 1 : 0);
-    TRY(repays(whole, op) ? map_whole(region, whole, op, &op) : OK);
   }
   return OK;
 }

@@ -39,8 +39,27 @@ def test_slices_that_are_hashed_alike_are_hashed_at_once(tenon, slicing):
 
     tenon.check(function, words(5, 4))
     steps = tenon.steps(function, words(5, 4))
-    assert steps[:2] == ["StringStrip", "StringToHashBucketFast"]
-    assert steps.count("StringToHashBucketFast") == 1
+    assert steps[0] == "StringStrip"
+    assert [index for index, step in enumerate(steps) if "hash" in step.lower()] == [1]
+
+
+@pytest.mark.parametrize("rows", [1, 5, 3001])
+@pytest.mark.parametrize("slicing", ["columns", "unstacked"])
+def test_each_column_has_its_own_number_of_buckets(tenon, slicing, rows):
+    def function(x):
+        counts = [1, 7, 2**62 + 1, 1009]
+        return list(map(tf.strings.to_hash_bucket_fast, SLICINGS[slicing](x), counts))
+
+    tenon.check(function, words(rows, 4))
+    assert "StringToHashBucketFast" not in tenon.steps(function, words(rows, 4))
+
+
+def test_a_column_that_is_hashed_in_two_ways(tenon):
+    def function(x):
+        columns = [*SLICINGS["columns"](x), x[:, 1:2]]
+        return list(map(tf.strings.to_hash_bucket_fast, columns, [5, 5, 5, 5, 7]))
+
+    tenon.check(function, words(3, 4))
 
 
 def test_slices_that_are_treated_otherwise_keep_their_ops(tenon):
@@ -51,7 +70,7 @@ def test_slices_that_are_treated_otherwise_keep_their_ops(tenon):
         return [*hashes, parts[0], tf.strings.to_hash_bucket_strong(x[0], 11, [1, 2])]
 
     tenon.check(function, words(3, 8))
-    assert tenon.steps(function, words(3, 8)).count("StringToHashBucketFast") == 3
+    assert tenon.steps(function, words(3, 8)).count("StringToHashBucketFast") == 1
 
 
 def embedded(dtype=np.float32):
@@ -74,6 +93,18 @@ def test_embeddings_go_straight_to_their_columns(tenon, rows, dtype):
     tenon.check(embedded(dtype), *arrays)
     steps = set(tenon.steps(embedded(dtype), *arrays))
     assert rows < 2 or ("tenon.gather_fields" in steps and not steps & {"GatherV2", "StridedSlice"})
+
+
+@pytest.mark.parametrize("rows", [0, 2, 70])
+@pytest.mark.parametrize("axis", [1, -2, 0, 2])
+def test_a_stack_of_embeddings(tenon, rows, axis):
+    def function(matrix):
+        columns = tf.unstack(matrix, 3, 1)
+        return tf.stack([tf.gather(table(7, 6) + i, ids) for i, ids in enumerate(columns)], axis)
+
+    tenon.check(function, indices(rows, 3))
+    is_joined = "tenon.gather_fields" in tenon.steps(function, indices(rows, 3))
+    assert rows == 0 or is_joined == (axis in (1, -2))
 
 
 def test_tables_of_strings_and_indices_in_other_places(tenon):

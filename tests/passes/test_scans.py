@@ -132,6 +132,37 @@ def test_carried_values_that_are_each_other(tenon, width, limit):
     tenon.check(function, rows(5, width), rows(width), np.int32(limit))
 
 
+STEPS = {
+    "first axis": (0, lambda x, i: x[i]),
+    "second axis": (1, lambda x, i: x[:, i]),
+    "all axes named": (1, lambda x, i: x[:, i, :]),
+    "gathered": (1, lambda x, i: tf.gather(x, i, axis=1)),
+    "reversed": (1, lambda x, i: x[::-1, i]),
+    "shifted": (0, lambda x, i: x[i - 1]),
+}
+
+
+@pytest.mark.parametrize("short", [0, 1])
+@pytest.mark.parametrize("name", STEPS)
+def test_the_product_of_a_slice_at_the_count_leaves_its_loop(tenon, name, short):
+    axis, take = STEPS[name]
+    weights = rows(9, 5)[1:5]
+
+    def function(x):
+        x = tf.ensure_shape(x, (None, None, 4))
+
+        def step(i, total):
+            return [0.5 * total + take(x, i) @ weights]
+
+        limit = tf.shape(x)[axis] - 1 if short else tf.shape(x)[axis]
+        return count(0, limit, step, tf.zeros((tf.shape(x)[1 - axis], 5)), shapes=[None])
+
+    tenon.check(function, rows(3, 6, 4), atol=1e-5)
+    steps = tenon.steps(function, rows(3, 6, 4))
+    is_hoisted = steps.index("tenon.dense") < steps.index("tenon.scan")
+    assert is_hoisted == (not short and name not in ("reversed", "shifted"))
+
+
 def test_a_scan_within_a_scan(tenon):
     def function(x):
         return tf.map_fn(lambda matrix: tf.scan(lambda a, b: 0.5 * a + b, matrix), x)

@@ -21,15 +21,14 @@ ScanLayout *scan_layout_new(int stack_count) {
                          sizeof(ScanLayout) + (size_t)stack_count * sizeof(Stacking));
 }
 
-// NULL for a For.
-static const ScanLayout *layout_in(Attrs attrs) {
+const ScanLayout *scan_layout_find(Attrs attrs) {
   const Attr *layout = attrs_find(attrs, "layout");
   const Object *object = layout && layout->kind == ATTR_OBJECT ? layout->object : NULL;
   return object && object->class == &scan_layout_class ? (const ScanLayout *)object : NULL;
 }
 
 Shape region_argument_shape(const KernelCall *call, int index) {
-  const ScanLayout *layout = layout_in(call->attrs);
+  const ScanLayout *layout = scan_layout_find(call->attrs);
   const Shape *shape = &call->inputs[index]->shape;
   return layout && index - RANGE_OPERAND_COUNT >= layout->first_scanned ? shape_of_row(shape)
                                                                         : *shape;
@@ -71,7 +70,7 @@ static Status infer_stack(Inference *inference, int index, const Shape *declared
 }
 
 static Status infer_scan(Inference *inference) {
-  const ScanLayout *layout = layout_in(inference->attrs);
+  const ScanLayout *layout = scan_layout_find(inference->attrs);
   if (!layout) {
     return status_invalid("the layout is missing");
   }
@@ -113,7 +112,7 @@ static Status prepare_counted_loop(KernelCall *call) {
   TRY(arena_status(call->arena));
   only_carrying->first_stack = only_carrying->first_fixed = count;
   only_carrying->first_scanned = only_carrying->count = count;
-  loop->layout = layout_in(call->attrs) ?: only_carrying;
+  loop->layout = scan_layout_find(call->attrs) ?: only_carrying;
   loop->arguments = arena_new_array(call->arena, Tensor, 1 + count);
   loop->tracks = arena_new_array(call->arena, Track, count);
   TRY(arena_status(call->arena));

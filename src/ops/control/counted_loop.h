@@ -28,6 +28,9 @@ typedef struct ScanLayout {
 // For the attribute "layout". NULL if memory runs out.
 ScanLayout *scan_layout_new(int stack_count);
 
+// NULL for any op but a scan.
+const ScanLayout *scan_layout_find(Attrs attrs);
+
 // The shape in which the regions of any op take its input `index`.
 Shape region_argument_shape(const KernelCall *call, int index);
 

@@ -6,11 +6,27 @@
 #include "ops/axis.h"
 #include "ops/text/hash.h"
 
-typedef struct Buckets {
+typedef struct Divisor {
   uint64_t count;
   uint64_t reciprocal; // Of the count, in units of 2^-64.
+} Divisor;
+
+typedef struct Buckets {
   uint64_t key[2];
+  size_t period;
+  Divisor divisors[]; // One for all elements, or one for each column.
 } Buckets;
+
+static Status infer_column_buckets(Inference *inference) {
+  AttrList counts = attrs_get(inference->attrs, "num_buckets")->list;
+  for (size_t i = 0; i < counts.count; i++) {
+    if (counts.items[i].integer < 1) {
+      return status_invalid("column %zu has no buckets", i);
+    }
+  }
+  TRY(infer_require_shape(inference, 0, &SHAPE(DIM_UNKNOWN, (int64_t)counts.count)));
+  return infer_like_first_input(inference);
+}
 
 static Status infer_strong_buckets(Inference *inference) {
   size_t count = attrs_get(inference->attrs, "key")->list.count;
@@ -21,12 +37,18 @@ static Status infer_strong_buckets(Inference *inference) {
 }
 
 static Status prepare_buckets(KernelCall *call) {
-  Buckets *buckets = kernel_new_state(call, Buckets);
+  AttrList counts = attr_items(attrs_get(call->attrs, "num_buckets"));
+  Buckets *buckets =
+      arena_allocate(call->arena, 1, sizeof *buckets + counts.count * sizeof(Divisor));
   if (!buckets) {
     return status_out_of_memory();
   }
-  buckets->count = (uint64_t)attrs_get(call->attrs, "num_buckets")->integer;
-  buckets->reciprocal = UINT64_MAX / buckets->count;
+  buckets->period = counts.count;
+  for (size_t i = 0; i < counts.count; i++) {
+    uint64_t count = (uint64_t)counts.items[i].integer;
+    buckets->divisors[i] = (Divisor){count, UINT64_MAX / count};
+  }
+  call->state = buckets;
   return OK;
 }
 
@@ -40,10 +62,24 @@ static Status prepare_strong_buckets(KernelCall *call) {
 }
 
 // Quicker than a division. The quotient that the reciprocal gives is too small by one at most.
-static uint64_t bucket_of(const Buckets *buckets, uint64_t hash) {
-  uint64_t quotient = (uint64_t)((__uint128_t)hash * buckets->reciprocal >> 64);
-  uint64_t rest = hash - quotient * buckets->count;
-  return MIN(rest, rest - buckets->count);
+static uint64_t bucket_of(Divisor divisor, uint64_t hash) {
+  uint64_t quotient = (uint64_t)((__uint128_t)hash * divisor.reciprocal >> 64);
+  uint64_t rest = hash - quotient * divisor.count;
+  return MIN(rest, rest - divisor.count);
+}
+
+static void choose_buckets(const Buckets *buckets, uint64_t *restrict hashes, size_t begin,
+                           size_t end) {
+  if (buckets->period == 1) {
+    for (size_t i = begin; i < end; i++) {
+      hashes[i] = bucket_of(buckets->divisors[0], hashes[i]);
+    }
+    return;
+  }
+  for (size_t i = begin, column = begin % buckets->period; i < end; i++) {
+    hashes[i] = bucket_of(buckets->divisors[column], hashes[i]);
+    column = column + 1 < buckets->period ? column + 1 : 0;
+  }
 }
 
 typedef enum Method { MURMUR, FINGERPRINT, KEYED } Method;
@@ -56,7 +92,7 @@ typedef struct Hashing {
 static void hash_range(void *context, size_t begin, size_t end, int worker) {
   (void)worker;
   const Hashing hashing = *(const Hashing *)context;
-  const Buckets buckets = *(const Buckets *)hashing.call->state;
+  const Buckets *buckets = hashing.call->state;
   const String *strings = hashing.call->inputs[0]->data;
   uint64_t *output = hashing.call->outputs[0].data;
   if (hashing.method == FINGERPRINT) {
@@ -64,11 +100,9 @@ static void hash_range(void *context, size_t begin, size_t end, int worker) {
   }
   for (size_t i = begin; i < end && hashing.method != FINGERPRINT; i++) {
     Text text = string_text(&strings[i]);
-    output[i] = hashing.method == KEYED ? hash_sip(buckets.key, text) : hash_murmur(text);
+    output[i] = hashing.method == KEYED ? hash_sip(buckets->key, text) : hash_murmur(text);
   }
-  for (size_t i = begin; i < end; i++) {
-    output[i] = bucket_of(&buckets, output[i]);
-  }
+  choose_buckets(buckets, output, begin, end);
 }
 
 static Status fill_buckets(KernelCall *call, Method method) {
@@ -151,6 +185,16 @@ static const OpRecord records[] = {
         .outputs = "output: int64",
         .attributes = "num_buckets: int >= 1",
         .infer = infer_like_first_input,
+        .prepare = prepare_buckets,
+        .run = run_fast_buckets,
+    },
+    {
+        // The same for a matrix, with a number of buckets for each column.
+        .name = "tenon.hash_columns",
+        .inputs = "input: string",
+        .outputs = "output: int64",
+        .attributes = "num_buckets: list(int)",
+        .infer = infer_column_buckets,
         .prepare = prepare_buckets,
         .run = run_fast_buckets,
     },
