@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from decimal import Decimal, getcontext
 
 import numpy as np
 from numpy.polynomial.polynomial import polyfit, polyval
@@ -11,11 +12,12 @@ Array = NDArray[np.float64]
 
 SAMPLES = 2000
 ROUNDS = 400
+ERF_SLOPE_AT_ZERO = Decimal("1.1283791670955125738961589031215451716881")
 
 
-def nodes(low: float, high: float) -> Array:
+def nodes(low: float, high: float, count: int = SAMPLES) -> Array:
     """Chebyshev's points, which crowd towards the ends as the extrema of the error do."""
-    angles = (np.arange(SAMPLES) + 0.5) * (np.pi / SAMPLES)
+    angles = (np.arange(count) + 0.5) * (np.pi / count)
     return np.asarray((low + high) / 2 - (high - low) / 2 * np.cos(angles))
 
 
@@ -69,6 +71,55 @@ def fit_erf_pieces() -> None:
         print_terms(row)
 
 
+def precise_erf(x: float) -> Decimal:
+    total, term = Decimal(0), Decimal(x)
+    for n in range(200):
+        total += term / (2 * n + 1)
+        term *= -(Decimal(x) ** 2) / (n + 1)
+    return total * ERF_SLOPE_AT_ZERO
+
+
+def find_exact_point(start: float) -> float:
+    """A double near `start` whose erf is all but a double too."""
+    target = Decimal(float(precise_erf(start)))
+    x = start
+    for _ in range(10):
+        x -= float((precise_erf(x) - target) / ERF_SLOPE_AT_ZERO) * math.exp(x * x)
+    candidates = (x + step * math.ulp(x) for step in range(200))
+    return min(candidates, key=lambda c: abs(precise_erf(c) - Decimal(float(precise_erf(c)))))
+
+
+def interpolate(x: list[Decimal], y: list[Decimal]) -> list[Decimal]:
+    """The coefficients of the polynomial through these points, by Newton's divided differences."""
+    leading = []
+    for order in range(1, len(x) + 1):
+        leading.append(y[0])
+        y = [(y[i + 1] - y[i]) / (x[i + order] - x[i]) for i in range(len(y) - 1)]
+    terms: list[Decimal] = []
+    for point, lead in zip(reversed(x), reversed(leading), strict=True):
+        terms = [a - point * b for a, b in zip([lead, *terms], [*terms, Decimal(0)], strict=True)]
+    return terms
+
+
+def fit_double_erf_pieces() -> None:
+    """Prints rows of centres, of their values, and of each power in the slope from there."""
+    getcontext().prec = 60
+    pieces = []
+    for index in range(16):
+        centre = find_exact_point((index + 0.5) * 3 / 8) if index else 0.0
+        points = nodes(index * 3 / 8, (index + 1) * 3 / 8, 13).tolist()
+        offsets = [Decimal(point) - Decimal(centre) for point in points]
+        value = precise_erf(centre)
+        slopes = [
+            (precise_erf(point) - value) / offset - (index == 0)
+            for point, offset in zip(points, offsets, strict=True)
+        ]
+        pieces.append([centre, float(value), *map(float, interpolate(offsets, slopes))])
+    print("erf(x) of doubles, in pieces")
+    for row in zip(*pieces, strict=True):
+        print("  " + ", ".join(term.hex() for term in row))
+
+
 def fit_exp_pieces() -> None:
     """Prints the tables of powers of two, and what stands for exp between their entries."""
     print("2^(i / 32)")
@@ -100,6 +151,7 @@ def main() -> None:
     x = nodes(0, 9.2)
     fit("erfc(x) exp(x x)", x, sample(math.erfc, x) * np.exp(x * x), [1.0], 4, 5)
     fit_erf_pieces()
+    fit_double_erf_pieces()
     fit_exp_pieces()
 
 

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "kernels/simd.h"
+#include "kernels/look_up_simd.h"
 
 // A number written as `exponent` ln 2 + `rest`, where the exponent is a multiple of 1/32.
 typedef struct ExpPiece {
@@ -29,8 +29,7 @@ static ALWAYS_INLINE ExpPiece exp_find_piece(Floats x) {
   Floats exponent = rounded - rounder;
   return (ExpPiece){.exponent = exponent,
                     .rest = (x - exponent * 0x1.62e43p-1F) + exponent * 0x1.05c61p-29F,
-                    .fraction = _mm512_permutex2var_ps(floats_load(powers), (__m512i)rounded,
-                                                       floats_load(powers + FLOAT_LANES))};
+                    .fraction = floats_look_up(powers, (__m512i)rounded)};
 }
 
 // These three take arguments that are clamped to about the range of their results.
@@ -64,8 +63,7 @@ static ALWAYS_INLINE Doubles doubles_exp_in_pieces(Doubles x) {
   Doubles rounded = x * M_LOG2E + rounder;
   Doubles exponent = rounded - rounder;
   Doubles rest = (x - exponent * M_LN2) - exponent * 0x1.abc9e3b39803fp-56;
-  Doubles fraction = _mm512_permutex2var_pd(_mm512_loadu_pd(powers), (__m512i)rounded,
-                                            _mm512_loadu_pd(powers + DOUBLE_LANES));
+  Doubles fraction = doubles_look_up(powers, (__m512i)rounded);
   int degree = (int)COUNT_OF(terms) - 1;
   Doubles slope = _mm512_set1_pd(terms[degree]);
   UNROLLED

@@ -136,7 +136,11 @@ DEFINE_OWN(exp_float64, Doubles, doubles_exp(x))
 DEFINE_OWN(tanh_float64, Doubles, doubles_tanh(x))
 DEFINE_OWN(sigmoid_float64, Doubles, 1.0 / (1.0 + doubles_exp(-x)))
 DEFINE_KERNEL(log_float64, Doubles, x, SLEEF_DOUBLES(log, u10)(x))
+#if defined(__AVX512F__)
+DEFINE_OWN(erf_float64, Doubles, doubles_erf(x))
+#else
 DEFINE_KERNEL(erf_float64, Doubles, x, SLEEF_DOUBLES(erf, u10)(x))
+#endif
 DEFINE_MENDED(erfc_float64, Doubles, double, x, SLEEF_DOUBLES(erfc, u15)(xs), xs > 25, erfc(x))
 
 // Gates, swish, GELU, decays and Gaussians multiply before or after these.
