@@ -254,6 +254,9 @@ OPERATIONS = [
     lambda x, y: y - tf.reduce_max(x, -1, keepdims=True),
     lambda x, y: tf.cos(tf.reduce_min(x, -1) * 0.5)[..., None],
     lambda x, y: tf.reverse(x, [-1]),
+    lambda x, y: tf.pad(x, [(0, 1)] * x.shape.rank)[(slice(1, None),) * x.shape.rank],
+    lambda x, y: tf.split(tf.concat([tf.sin(x), x], -1), 2, -1)[1],
+    lambda x, y: tf.tanh(tf.reduce_sum(x * y, -1, keepdims=True) / (x * y).shape[-1]),
 ]
 
 
