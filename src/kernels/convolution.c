@@ -2,6 +2,7 @@
 #include "kernels/convolution.h"
 
 #include "base/memory.h"
+#include "kernels/convolution_head.h"
 #include "kernels/convolution_sliding.h"
 #include "kernels/patches.h"
 
@@ -29,6 +30,19 @@ static void move_unit_axes_first(Window *window) {
 
 static size_t phase_rows(const Phase *phase) {
   return (size_t)(phase->window.batch * window_output_pixels(&phase->window));
+}
+
+// Whether the patches are simply the source's pixels, and their products adjacent.
+static bool is_pointwise(const Phase *phase) {
+  bool is_plain = true;
+  size_t stride = phase->target_strides[WINDOW_MAX_RANK - 1];
+  for (int index = WINDOW_MAX_RANK - 1; index >= 0; index--) {
+    const WindowAxis *axis = &phase->window.axes[index];
+    is_plain = is_plain && axis->size == 1 && axis->stride == 1 && axis->pad_before == 0 &&
+               axis->input == axis->output && phase->target_strides[index] == stride;
+    stride *= (size_t)axis->output;
+  }
+  return is_plain && phase->target_image_stride == stride;
 }
 
 // A thread's scratch memory holds gathered patches, strips and run offsets, in that order.
@@ -69,6 +83,8 @@ void convolution_plan(const ConvolutionShape *shape, const ThreadPool *threads,
   staging_plan(&plan->shape, may_pad || may_slide, &plan->staging);
   plan->slides = may_slide && window_has_no_padding(&plan->shape.window);
   plan_products(threads, plan);
+  plan->is_head = is_plain && !shape->is_transposed && is_pointwise(&phase) &&
+                  head_suits(&plan->panels, phase_rows(&phase) / plan->blocking.task_count);
   if (plan->uses_winograd) {
     plan->scratch_size = MAX(plan->scratch_size, plan->winograd.scratch_size);
   }
@@ -162,19 +178,6 @@ static WindowRange inner_outputs(const WindowAxis *axis) {
       begin > 0 ? MAX(begin, LEAST_GATHERED_ROWS) : 0,
       end < axis->output ? MIN(end, axis->output - LEAST_GATHERED_ROWS) : end,
   };
-}
-
-// Whether the patches are simply the source's pixels, and their products adjacent.
-static bool is_pointwise(const Phase *phase) {
-  bool is_plain = true;
-  size_t stride = phase->target_strides[WINDOW_MAX_RANK - 1];
-  for (int index = WINDOW_MAX_RANK - 1; index >= 0; index--) {
-    const WindowAxis *axis = &phase->window.axes[index];
-    is_plain = is_plain && axis->size == 1 && axis->stride == 1 && axis->pad_before == 0 &&
-               axis->input == axis->output && phase->target_strides[index] == stride;
-    stride *= (size_t)axis->output;
-  }
-  return is_plain && phase->target_image_stride == stride;
 }
 
 static void list_strips(Pass *pass, Span rows) {
@@ -302,22 +305,32 @@ static void run_task(void *context, size_t task, int worker) {
   }
 }
 
-static void slide_lines(const Convolution *convolution, ThreadPool *threads) {
-  const ConvolutionPlan *plan = convolution->plan;
-  const Window *window = &plan->shape.window;
-  SlidingConvolution sliding = {
-      .window = window,
-      .panels = &plan->panels,
+static FloatConvolution as_floats(const Convolution *convolution) {
+  return (FloatConvolution){
+      .window = &convolution->plan->shape.window,
+      .panels = &convolution->plan->panels,
       .source = (const float *)convolution->source,
       .filter = convolution_packed_panels(convolution->filter),
       .target = convolution->target,
       .epilogue = convolution->epilogue ? *convolution->epilogue : EPILOGUE_NONE,
   };
-  size_t weights = panels_byte_size(&plan->panels) / sizeof(float);
-  double products = (double)window->width.output * (double)weights;
-  parallel_for_ranges(threads, sliding_line_count(window),
-                      gemm_tiles_nanoseconds(plan->panels.tiles, products),
-                      SIMD_SELECT(sliding_kernels)->convolve_lines, &sliding);
+}
+
+static void slide_lines(const Convolution *convolution, ThreadPool *threads) {
+  FloatConvolution floats = as_floats(convolution);
+  size_t weights = panels_byte_size(floats.panels) / sizeof(float);
+  double products = (double)floats.window->width.output * (double)weights;
+  parallel_for_ranges(threads, sliding_line_count(floats.window),
+                      gemm_tiles_nanoseconds(floats.panels->tiles, products),
+                      SIMD_SELECT(sliding_kernels)->convolve_lines, &floats);
+}
+
+static void run_head_task(void *context, size_t task, int worker) {
+  (void)worker;
+  FloatConvolution floats = as_floats(context);
+  const GemmBlocking *blocking = &((const Convolution *)context)->plan->blocking;
+  SIMD_SELECT(head_kernels)
+      ->convolve_pixels(&floats, span_part(blocking->work.rows, task, blocking->task_count));
 }
 
 void convolution_run(const ConvolutionPlan *plan, ThreadPool *threads, const void *const *sources,
@@ -338,7 +351,8 @@ void convolution_run(const ConvolutionPlan *plan, ThreadPool *threads, const voi
   if (plan->slides) {
     slide_lines(&convolution, threads);
   } else {
-    parallel_for(threads, plan->blocking.task_count, run_task, &convolution);
+    parallel_for(threads, plan->blocking.task_count, plan->is_head ? run_head_task : run_task,
+                 &convolution);
   }
 }
 

@@ -19,6 +19,7 @@ typedef struct ConvolutionPlan {
   GemmBlocking blocking;
   size_t worker_scratch_size;
   bool slides;
+  bool is_head;
   bool uses_winograd;
   WinogradPlan winograd;
 } ConvolutionPlan;

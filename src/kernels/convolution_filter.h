@@ -31,3 +31,13 @@ size_t convolution_packed_size(const ConvolutionShape *shape);
 // `packed` is aligned to MEMORY_ALIGNMENT.
 void convolution_pack(const ConvolutionShape *shape, const void *filter, ThreadPool *threads,
                       void *packed);
+
+// The operands of a forward float32 convolution without groups, whose filter is these panels.
+typedef struct FloatConvolution {
+  const Window *window;
+  const Panels *panels;
+  const float *source;
+  const float *filter;
+  float *target;
+  Epilogue epilogue;
+} FloatConvolution;

@@ -29,15 +29,6 @@ static inline size_t sliding_line_count(const Window *window) {
   return (size_t)(window->batch * window->depth.output * window->height.output);
 }
 
-typedef struct SlidingConvolution {
-  const Window *window;
-  const Panels *panels;
-  const float *source;
-  const float *filter;
-  float *target;
-  Epilogue epilogue;
-} SlidingConvolution;
-
 typedef struct SlidingGradient {
   const ConvolutionShape *shape;
   const float *input;
@@ -46,7 +37,7 @@ typedef struct SlidingGradient {
 } SlidingGradient;
 
 typedef struct SlidingKernels {
-  ParallelRangeTask *convolve_lines; // Of a SlidingConvolution.
+  ParallelRangeTask *convolve_lines; // Of a FloatConvolution.
   void (*add_filter_gradient)(const SlidingGradient *gradient, Span lines);
 } SlidingKernels;
 

@@ -89,7 +89,7 @@ static ALWAYS_INLINE void slide_along(size_t side, size_t channels, Slide slide,
   }
 }
 
-static NEVER_INLINE void slide_vector(const SlidingConvolution *convolution, const Slide *slide) {
+static NEVER_INLINE void slide_vector(const FloatConvolution *convolution, const Slide *slide) {
   const Window *window = convolution->window;
   UNROLLED for (size_t channels = 1; channels <= SLIDING_MOST_CHANNELS; channels++) {
     if ((size_t)window->channels == channels && window->width.size == 3) {
@@ -102,7 +102,7 @@ static NEVER_INLINE void slide_vector(const SlidingConvolution *convolution, con
 
 static void convolve_lines(void *context, size_t begin, size_t end, int worker) {
   (void)worker;
-  const SlidingConvolution *convolution = context;
+  const FloatConvolution *convolution = context;
   const Window *window = convolution->window;
   const Panels *panels = convolution->panels;
   Slide slide = {

@@ -3,7 +3,7 @@
 #include "kernels/reduce_table.h"
 
 #include "kernels/arithmetic.h"
-#include "kernels/simd.h"
+#include "kernels/lanes_simd.h"
 
 // Doubles travel as pairs of floats, since loads, stores and shuffles do not look at the bits.
 // Counts and strides in the vector loops are in floats.
@@ -40,27 +40,9 @@ enum {
   COLUMN_DEPTH = 8,
 };
 
-// The list of `f(lane, distance)` for all lanes.
-#define FOUR_LANES(f, first, d)                                                                    \
-  f((first), d), f((first) + 1, d), f((first) + 2, d), f((first) + 3, d)
-#if SIMD_BYTES == 64
-#define LANES(f, d)                                                                                \
-  FOUR_LANES(f, 0, d), FOUR_LANES(f, 4, d), FOUR_LANES(f, 8, d), FOUR_LANES(f, 12, d)
-#elif SIMD_BYTES == 32
-#define LANES(f, d) FOUR_LANES(f, 0, d), FOUR_LANES(f, 4, d)
-#else
-#define LANES(f, d) FOUR_LANES(f, 0, d)
-#endif
-#define PARTNER(lane, distance) ((lane) ^ (distance))
-#define SWAP_LANES(vector, distance)                                                               \
-  __builtin_shufflevector(vector, vector, LANES(PARTNER, (distance) % FLOAT_LANES))
-
 // Takes two vectors one step of `fold_lanes` further, into alternating runs of one vector's lanes.
-#define LOWER(lane, distance) ((lane) & (distance) ? FLOAT_LANES + (lane) - (distance) : (lane))
-#define UPPER(lane, distance) (LOWER(lane, distance) + (distance))
 #define FOLD_TWO(reducer, a, b, distance)                                                          \
-  (reducer).combine(__builtin_shufflevector(a, b, LANES(LOWER, (distance) % FLOAT_LANES)),         \
-                    __builtin_shufflevector(a, b, LANES(UPPER, (distance) % FLOAT_LANES)))
+  (reducer).combine(LOWER_RUNS(a, b, distance), UPPER_RUNS(a, b, distance))
 
 // Leaves the reduction of all elements in the first.
 static ALWAYS_INLINE Floats fold_lanes(Reducer reducer, Floats vector) {

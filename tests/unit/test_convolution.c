@@ -245,6 +245,25 @@ static void test_sliding_over_few_channels(void **state) {
   assert_true(runs >= 24);
 }
 
+static void test_pointwise_onto_few_channels(void **state) {
+  (void)state;
+  Dice dice = {{10}};
+  int runs = 0;
+  for (int number = 0; number < 32; number++) {
+    Problem problem = random_problem(&dice, 1, 1);
+    ConvolutionShape *shape = &problem.shape;
+    shape->dtype = DTYPE_FLOAT32;
+    shape->is_transposed = false;
+    problem.wanted = OUTPUT;
+    shape->window.channels = number == 0 ? 512 : (int64_t)roll(&dice, 12, 70);
+    shape->output_channels = number % 4 + 1;
+    shape->window.width.input = (int64_t)roll(&dice, 16, number % 5 == 0 ? 9000 : 50);
+    shape->window.width.output = shape->window.width.input;
+    runs += check(&dice, &problem, number).is_head;
+  }
+  assert_true(runs >= 12);
+}
+
 static WindowAxis winograd_axis(Dice *dice, size_t most_input, int64_t size) {
   WindowAxis axis = {.input = (int64_t)roll(dice, most_input * 3 / 4, most_input),
                      .size = size,
@@ -367,6 +386,7 @@ int main(void) {
       cmocka_unit_test(test_wide_images_read_in_place),
       cmocka_unit_test(test_several_blocks_of_depth),
       cmocka_unit_test(test_sliding_over_few_channels),
+      cmocka_unit_test(test_pointwise_onto_few_channels),
       cmocka_unit_test(test_winograd),
       cmocka_unit_test(test_winograd_onto_few_channels),
       cmocka_unit_test(test_transposed_into_one_plane),
