@@ -31,7 +31,8 @@ static void describe_fused(const FusedProgram *fused, TextBuilder *text) {
 }
 
 void describe_op_object(const Op *op, const NamedAttr *attr, TextBuilder *description) {
-  if (op_is(op, "tenon.fused") && strcmp(attr->name, "program") == 0) {
+  if ((op_is(op, "tenon.fused") || op_is(op, "tenon.update_variable")) &&
+      strcmp(attr->name, "program") == 0) {
     describe_fused((const FusedProgram *)attr->value.object, description);
   } else if (strcmp(attr->name, "epilogue") == 0 && epilogue_spec_find(op->attrs)) {
     describe_epilogue(epilogue_spec_find(op->attrs), description);

@@ -79,6 +79,9 @@ Status pass_absorb_rectifiers(Region *region, const PassContext *context);
 // Joins each depthwise convolution with the layers around it, after fusion.
 Status pass_join_separable(Region *region, const PassContext *context);
 
+// Joins an assignment to a variable with the elementwise work before it, after fusion.
+Status pass_join_updates(Region *region, const PassContext *context);
+
 // Gives each coordinate of an array of pairs of points ops of its own.
 Status pass_unroll_coordinates(Region *region, const PassContext *context);
 

@@ -62,6 +62,7 @@ Status passes_optimize(Region *region, const PassContext *context) {
       "join-separable",
       "join-attention",
       "prune",
+      "join-updates",
       "join-siblings",
       "absorb-slices",
       "prune",

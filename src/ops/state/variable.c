@@ -132,9 +132,14 @@ Status variable_assign(Variable *variable, const Tensor *value) {
   return OK;
 }
 
-Status variable_begin_update(Variable *variable, DType dtype) {
-  lock_take(&variable->lock);
-  Status status = check_value(variable, dtype);
+Status variable_refuse_shape(const Variable *variable, const Shape *expected, const Tensor *value) {
+  return status_invalid("variable '%s' has shape %s, but the value has shape %s", variable->name,
+                        shape_describe(expected).text, shape_describe(&value->shape).text);
+}
+
+// For a variable that is locked. It stays so unless `check` or this has failed.
+static Status continue_update(Variable *variable, Status check) {
+  Status status = check;
   if (!failed(status)) {
     set_keeping(variable, false);
     weight_wake(variable->value.buffer);
@@ -144,6 +149,31 @@ Status variable_begin_update(Variable *variable, DType dtype) {
     lock_release(&variable->lock);
   }
   return status;
+}
+
+Status variable_begin_update(Variable *variable, DType dtype) {
+  lock_take(&variable->lock);
+  return continue_update(variable, check_value(variable, dtype));
+}
+
+Status variable_begin_update_of_inputs(Variable *variable, const Tensor *like, KernelCall *call,
+                                       uint64_t *readers) {
+  lock_take(&variable->lock);
+  const Tensor *own = &variable->value;
+  Status status = check_value(variable, like->dtype);
+  if (!failed(status) && !shape_same(&own->shape, &like->shape)) {
+    status = variable_refuse_shape(variable, &own->shape, like);
+  }
+  for (int i = 0; !failed(status) && i < call->input_count; i++) {
+    const Tensor *input = call->inputs[i];
+    if (input->buffer == own->buffer && input->data == own->data && input->dtype == own->dtype &&
+        shape_same(&input->shape, &own->shape)) {
+      *readers |= (uint64_t)1 << i;
+      Tensor taken = kernel_take_input(call, i);
+      tensor_release(&taken);
+    }
+  }
+  return continue_update(variable, status);
 }
 
 Status variable_begin_op(const KernelCall *call, DType dtype, Variable **variable) {

@@ -69,6 +69,14 @@ Status variable_assign(Variable *variable, const Tensor *value);
 Status variable_begin_update(Variable *variable, DType dtype);
 void variable_end_update(Variable *variable);
 
+// The same, for a value with the dtype and shape of `like`. It sets a bit of `readers` for each of
+// the call's inputs that is the present value, and which must from then on be read in the variable.
+// Those that expire are let go, so that they force no copy.
+Status variable_begin_update_of_inputs(Variable *variable, const Tensor *like, KernelCall *call,
+                                       uint64_t *readers);
+
+Status variable_refuse_shape(const Variable *variable, const Shape *expected, const Tensor *value);
+
 // Locks the variable and gives true only if nothing else sees its elements, and those of `value`
 // can take their place. `variable_end_update` must then follow.
 bool variable_begin_overwrite(Variable *variable, const Tensor *value);

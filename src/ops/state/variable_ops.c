@@ -63,11 +63,6 @@ static Status run_read(KernelCall *call) {
   return variable_read(variable, call->outputs[0].dtype, &call->outputs[0]);
 }
 
-static Status refuse_shape(const Variable *variable, const Shape *expected, const Tensor *value) {
-  return status_invalid("variable '%s' has shape %s, but the value has shape %s", variable->name,
-                        shape_describe(expected).text, shape_describe(&value->shape).text);
-}
-
 // An assignment that is not validated may change the shape of a reference variable.
 static Status infer_assign(Inference *inference) {
   const Fact *contents = inference->inputs[0]->contents;
@@ -90,7 +85,7 @@ static Status check_assignment(const KernelCall *call, Variable *variable) {
   }
   if (has_value && attrs_get(call->attrs, "validate_shape")->boolean &&
       !shape_compatible(&present.shape, &value->shape)) {
-    return refuse_shape(variable, &present.shape, value);
+    return variable_refuse_shape(variable, &present.shape, value);
   }
   return OK;
 }
@@ -148,7 +143,7 @@ static Status run_update(KernelCall *call) {
         combine_find(*(const Combination *)call->record->variant, value->dtype);
     update_elements(call, combine, &variable->value);
   } else {
-    status = refuse_shape(variable, &variable->value.shape, value);
+    status = variable_refuse_shape(variable, &variable->value.shape, value);
   }
   variable_end_update(variable);
   TRY(status);
