@@ -37,7 +37,7 @@ typedef struct Head {
 
 static const float *repeat_columns(const float *values, size_t columns, float *repeated) {
   for (size_t lane = 0; values && lane < FLOAT_LANES; lane++) {
-    repeated[lane] = values[lane % columns];
+    repeated[lane] = lane < columns ? values[lane] : repeated[lane - columns];
   }
   return values ? repeated : NULL;
 }
