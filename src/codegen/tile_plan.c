@@ -4,34 +4,19 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "codegen/tile_instructions.h"
+#include "codegen/tile_cost.h"
 #include "codegen/tile_layout.h"
 #include "codegen/tile_slots.h"
 
 enum {
   NO_PLACE = -1,
   MAX_STEPS = TILE_MAX_PLACES,
-  // One array's part of a tile takes this share of the first cache, and half as much while the next
-  // tile is being fetched. Twice or half the size was 5% to 10% slower, in either case.
-  TILES_IN_FIRST_CACHE = 6,
-  // A lone loop has no slots to keep in the cache.
-  LONE_LOOP_TILE_BYTES = 16384,
   // Below this many columns, writing a broadcast operand out beats a call for each row: by 40% at
   // 32 columns and 5% at 100, where at 128 it loses by 6%.
   SHORTEST_ROW_WORTH_A_CALL = 128,
   // An expansion that all tiles share costs little beside this many of them.
-  TILES_THAT_REPAY_SETUP = 4,
-  // Fetching ahead took a third off a chain of 17 loops over a million floats, but cost 10% on a
-  // softmax whose arrays were only half as large again as the second cache.
-  FEWEST_STEPS_THAT_HIDE_FETCHES = 3,
-  CACHE_SIZES_THAT_REPAY_FETCHING = 4
+  TILES_THAT_REPAY_SETUP = 4
 };
-
-// Tiles of slow functions are kept short enough for threads to share a small tensor.
-static const double LONGEST_TILE_NANOSECONDS = 4000;
-
-// Moving a byte to or from an array that is not in the first cache.
-static const double MEMORY_NANOSECONDS_PER_BYTE = 0.01;
 
 // Where a stage finds a node.
 typedef struct Location {
@@ -290,8 +275,8 @@ static Status list_streams(StagePlanner *planner) {
     const TilePlace *place = &stage->places[i];
     size_t tile_bytes = stage->tiling.rows * place->row_stride;
     if (place->grid_strides && !place->row_offsets && tile_bytes > 0 &&
-        tile_bytes <= LONE_LOOP_TILE_BYTES) {
-      size_t share = DIVIDE_UP(tile_bytes, (size_t)planner->step_count);
+        tile_bytes <= TILE_MOST_BYTES) {
+      size_t share = DIVIDE_UP(tile_bytes, (size_t)MAX(planner->step_count, 1));
       stage->streamed_bytes_per_step = MAX(stage->streamed_bytes_per_step, share);
       streams[stage->stream_count++] = (TileStream){i, tile_bytes};
     }
@@ -300,57 +285,13 @@ static Status list_streams(StagePlanner *planner) {
   return OK;
 }
 
-typedef struct StageCost {
-  double nanoseconds; // For one element.
-  size_t largest_element;
-  double memory_bytes; // Of all the whole arrays that it reads or writes.
-} StageCost;
-
-static StageCost estimate_cost(const Schedule *schedule, const Instruction *instructions,
-                               int count) {
-  StageCost cost = {.largest_element = sizeof(float)};
-  bool is_counted[TILE_MAX_NODES] = {0};
-  for (const Instruction *instruction = instructions; instruction < instructions + count;
-       instruction++) {
-    const ScheduledNode *result = &schedule->nodes[instruction->result];
-    bool is_per_row = result->is_per_row && result->node.primitive != PRIMITIVE_REDUCE;
-    cost.nanoseconds += is_per_row ? 0 : instruction_nanoseconds(schedule, instruction);
-    for (int i = -1; i < instruction->operand_count; i++) {
-      NodeId id = i < 0 ? instruction->result : instruction->operands[i];
-      const ScheduledNode *node = &schedule->nodes[id];
-      size_t size = dtype_size(node->node.dtype);
-      cost.largest_element = MAX(cost.largest_element, size);
-      if (node->base >= BASE_FIRST_INPUT && !is_per_row) {
-        cost.nanoseconds += MEMORY_NANOSECONDS_PER_BYTE * (double)size;
-      }
-      if (node->base != BASE_SLOTS && !node->view && !is_counted[id]) {
-        cost.memory_bytes += (double)size * (double)shape_element_count(&schedule->shapes[id]);
-        is_counted[id] = true;
-      }
-    }
-  }
-  return cost;
-}
-
-static size_t tile_capacity(const StageCost *cost, int instruction_count, bool fetches_ahead) {
-  size_t bytes = instruction_count == 1
-                     ? LONE_LOOP_TILE_BYTES
-                     : cpu_cache_size(1) / TILES_IN_FIRST_CACHE / (fetches_ahead ? 2 : 1);
-  return MIN(MIN(bytes, LONE_LOOP_TILE_BYTES) / cost->largest_element,
-             (size_t)MAX(LONGEST_TILE_NANOSECONDS / cost->nanoseconds, 128));
-}
-
 static Status plan_stage(StagePlanner *planner, int index) {
   const Schedule *schedule = planner->schedule;
   Tiling *tiling = &planner->stage->tiling;
   Instruction instructions[TILE_MAX_NODES];
   int count = instructions_select(schedule, index, instructions);
-  StageCost cost = estimate_cost(schedule, instructions, count);
-  bool fetches_ahead =
-      count >= FEWEST_STEPS_THAT_HIDE_FETCHES &&
-      cost.memory_bytes > (double)(CACHE_SIZES_THAT_REPAY_FETCHING * cpu_cache_size(2));
-  tile_layout_make(schedule, index, tile_capacity(&cost, count, fetches_ahead), &planner->layout,
-                   tiling);
+  StageCost cost = stage_cost_estimate(schedule, instructions, count);
+  tile_layout_make(schedule, index, cost.capacity, &planner->layout, tiling);
   if (tiling->tile_count == 0) {
     return OK;
   }
@@ -365,7 +306,7 @@ static Status plan_stage(StagePlanner *planner, int index) {
     TRY(add_step(planner, &instructions[i]));
   }
   TRY(store_stage(planner, cost.largest_element));
-  return fetches_ahead && tiling->tile_count > 1 ? list_streams(planner) : OK;
+  return cost.fetches_ahead && tiling->tile_count > 1 ? list_streams(planner) : OK;
 }
 
 // The inputs laid out like the first output. Those that are read after it is written drop out
