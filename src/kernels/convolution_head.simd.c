@@ -36,8 +36,9 @@ typedef struct Head {
 } Head;
 
 static const float *repeat_columns(const float *values, size_t columns, float *repeated) {
-  for (size_t lane = 0; values && lane < FLOAT_LANES; lane++) {
-    repeated[lane] = lane < columns ? values[lane] : repeated[lane - columns];
+  for (size_t lane = 0, column = 0; values && lane < FLOAT_LANES; lane++) {
+    repeated[lane] = values[column];
+    column = column + 1 < columns ? column + 1 : 0;
   }
   return values ? repeated : NULL;
 }

@@ -157,7 +157,7 @@ static ALWAYS_INLINE void add_tap_sums(size_t channels, const ConvolutionShape *
   for (size_t line = 0; line < count; line++) {
     const float *input = taps.input + offsets[line];
     for (size_t left = width; left > 0; left--, input += channels, source += columns) {
-      Floats gradients = floats_load_first(source, taps.lanes);
+      Floats gradients = floats_load_some(source, taps.lanes);
       UNROLLED for (size_t y = 0; y < GRADIENT_SIDE; y++) {
         UNROLLED for (size_t x = 0; x < GRADIENT_SIDE; x++) {
           sums[y][x] += input[y * line_stride + x * channels] * gradients;
