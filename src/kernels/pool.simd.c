@@ -121,17 +121,16 @@ static ALWAYS_INLINE void route_vector(bool halves, bool rectifies, size_t lanes
       winner = (wins & tap) | (~wins & winner);
     }
   }
+  if (rectifies) {
+    // As in ReluGrad, it is a product, so that a gradient that is not finite becomes NaN.
+    gradient *= floats_select(largest > 0, floats_splat(1), (Floats){0});
+  }
   for (int64_t y = 0; y < box->rows; y++) {
     for (int64_t x = 0; x < box->columns; x++, winner -= 1) {
       int64_t offset = box->first + y * box->row_stride + x * box->column_stride;
       Floats share = floats_select(winner == 0, gradient, (Floats){0});
       Floats sum =
           share + (halves ? (Floats){0} : floats_load_some(input_gradient + offset, lanes));
-      if (rectifies) {
-        // As in ReluGrad, it is a product, so that a gradient that is not finite becomes NaN.
-        sum *= floats_select(floats_load_some(input + offset, lanes) > 0, floats_splat(1),
-                             (Floats){0});
-      }
       floats_store_some(input_gradient + offset, sum, lanes);
     }
   }
@@ -142,17 +141,19 @@ static ALWAYS_INLINE void route_row(bool halves, const MaxPoolGradient *gradient
   size_t channels = (size_t)window.channels;
   WindowRow row = window_row(&window, number);
   bool rectifies = gradient->rectifies;
+  const float *input = gradient->input;
+  float *target = gradient->input_gradient;
   const float *source = gradient->output_gradient + number * window.width.output * window.channels;
   for (int64_t x = 0; x < window.width.output; x++, source += channels) {
     Box box = box_at(halves, &window, &row, x);
     size_t c = 0;
     for (; c + FLOAT_LANES <= channels; c += FLOAT_LANES) {
-      route_vector(halves, rectifies, FLOAT_LANES, &box, gradient->input + c,
-                   floats_load(source + c), gradient->input_gradient + c);
+      route_vector(halves, rectifies, FLOAT_LANES, &box, input + c, floats_load(source + c),
+                   target + c);
     }
     if (c < channels) {
-      route_vector(halves, rectifies, channels - c, &box, gradient->input + c,
-                   floats_load_first(source + c, channels - c), gradient->input_gradient + c);
+      route_vector(halves, rectifies, channels - c, &box, input + c,
+                   floats_load_first(source + c, channels - c), target + c);
     }
   }
 }

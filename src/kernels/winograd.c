@@ -75,7 +75,6 @@ typedef struct Task {
   float *inputs;
   float *sums;
   float *piece;
-  Lookahead ahead;
 } Task;
 
 // Takes a segment's channels as far as they lie in one part of the source, and gives how many.
@@ -119,7 +118,7 @@ static FilterPiece next_piece(const Task *task, size_t panel, Span depth) {
   return filter_piece(task->winograd, (panel + 1) % task->winograd->plan->panels.count, 0);
 }
 
-static void multiply_fused(Task *task, size_t panel, Span depth, float *sums) {
+static void multiply_fused(const Task *task, size_t panel, Span depth, float *sums) {
   const WinogradPlan *plan = task->winograd->plan;
   FusedProduct product = {
       .inputs = {task->inputs, plan->input_stride, plan->tile_stride},
@@ -133,17 +132,17 @@ static void multiply_fused(Task *task, size_t panel, Span depth, float *sums) {
   task->winograd->transforms->multiply_fused(&product);
 }
 
-static void look_at_filter(Task *task, size_t panel, Span depth) {
+static void look_at_filter(const Task *task, size_t panel, Span depth, Lookahead *ahead) {
   FilterPiece next = next_piece(task, panel, depth);
   size_t count = span_size(depth) * panels_stride(&task->winograd->plan->panels, panel);
   for (size_t tap = 0; tap < next.side * next.side; tap++) {
-    lookahead_add(&task->ahead, next.data + tap * next.tap_stride, count);
+    lookahead_add(ahead, next.data + tap * next.tap_stride, count);
   }
 }
 
 // The lines of a part of the source that the next task reads. It has most of the first ones, and
 // all planes but the last, in common with earlier tasks.
-static void look_at_source(Task *task, size_t part) {
+static void look_at_source(const Task *task, size_t part, Lookahead *ahead) {
   const WinogradPlan *plan = task->winograd->plan;
   const Window *window = &plan->window;
   int64_t channels = (int64_t)plan->parts.channels[part];
@@ -162,7 +161,7 @@ static void look_at_source(Task *task, size_t part) {
     int64_t first_line = (row.image * window->depth.input + z) * window->height.input + y;
     for (int64_t line = lines.begin; exists && line < lines.end; line++) {
       int64_t pixel = (first_line + line) * window->width.input + x + pixels.begin;
-      lookahead_add(&task->ahead, (const float *)task->winograd->sources[part] + pixel * channels,
+      lookahead_add(ahead, (const float *)task->winograd->sources[part] + pixel * channels,
                     (size_t)(window_range_size(pixels) * channels));
     }
     tile += row.count;
@@ -170,24 +169,25 @@ static void look_at_source(Task *task, size_t part) {
 }
 
 // Gives the lines to fetch at each position.
-static size_t look_ahead(Task *task, size_t panel, Span depth) {
+static size_t look_ahead(const Task *task, size_t panel, Span depth, Lookahead *ahead) {
   const WinogradPlan *plan = task->winograd->plan;
-  lookahead_clear(&task->ahead);
+  lookahead_clear(ahead);
   if (plan->schedule == WINOGRAD_PIECES) {
-    look_at_filter(task, panel, depth);
+    look_at_filter(task, panel, depth, ahead);
   } else if (plan->fetches_source && depth.end == plan->depth &&
              panel + 1 == task->panel_range.end) {
     for (size_t part = 0; part < plan->parts.count; part++) {
-      look_at_source(task, part);
+      look_at_source(task, part, ahead);
     }
   }
-  return DIVIDE_UP(task->ahead.size / MEMORY_ALIGNMENT + task->ahead.run_count, WINOGRAD_POSITIONS);
+  return DIVIDE_UP(ahead->size / MEMORY_ALIGNMENT + ahead->run_count, WINOGRAD_POSITIONS);
 }
 
-static void multiply_positions(Task *task, size_t panel, Span depth, float *sums) {
+static void multiply_positions(const Task *task, size_t panel, Span depth, float *sums) {
   const WinogradPlan *plan = task->winograd->plan;
   size_t stride = panels_stride(&plan->panels, panel);
   bool has_filter = plan->schedule == WINOGRAD_WHOLE_FILTER;
+  Lookahead ahead;
   PositionProducts products = {
       .inputs = {task->inputs, plan->input_stride, plan->tile_stride},
       .weights = {task->piece, plan->piece_stride, stride},
@@ -197,8 +197,8 @@ static void multiply_positions(Task *task, size_t panel, Span depth, float *sums
       .columns = panels_columns(&plan->panels, panel),
       .depth = span_size(depth),
       .adds_to_sums = depth.begin > 0,
-      .ahead = &task->ahead,
-      .lines_ahead = look_ahead(task, panel, depth),
+      .ahead = &ahead,
+      .lines_ahead = look_ahead(task, panel, depth, &ahead),
   };
   if (has_filter) {
     products.weights.data += panel * WINOGRAD_POSITIONS * plan->piece_stride + depth.begin * stride;
