@@ -65,7 +65,9 @@ static Status prepare_dense(KernelCall *call) {
       .b_is_packed = true,
       .c_row_stride = dense->weights->columns,
   };
-  dense->is_thin = thin_product_plan(dense->weights, shape.rows, &dense->thin);
+  // Where there is a device, the weights are not in panels.
+  dense->is_thin =
+      !call->host->device && thin_product_plan(dense->weights, shape.rows, &dense->thin);
   if (!dense->is_thin) {
     gemm_plan(&shape, call->host->threads, &dense->plan);
   }
