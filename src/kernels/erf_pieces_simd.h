@@ -162,5 +162,5 @@ static ALWAYS_INLINE Doubles doubles_erf(Doubles x) {
   }
   Doubles value = _mm512_mask_blend_pd(_mm512_test_epi64_mask(piece, piece), size,
                                        doubles_look_up(erf_values, piece));
-  return (Doubles)((Int64s)(slope * distance + value) | ((Int64s)x & INT64_MIN));
+  return (Doubles)((Int64s)_mm512_fmadd_pd(slope, distance, value) | ((Int64s)x & INT64_MIN));
 }

@@ -27,8 +27,10 @@ static ALWAYS_INLINE ExpPiece exp_find_piece(Floats x) {
   const float rounder = 0x1.8p18F;
   Floats rounded = x * (float)M_LOG2E + rounder;
   Floats exponent = rounded - rounder;
+  // This product must not be rounded, whatever the compiler's options.
+  Floats near_rest = _mm512_fnmadd_ps(exponent, floats_splat(0x1.62e43p-1F), x);
   return (ExpPiece){.exponent = exponent,
-                    .rest = (x - exponent * 0x1.62e43p-1F) + exponent * 0x1.05c61p-29F,
+                    .rest = near_rest + exponent * 0x1.05c61p-29F,
                     .fraction = floats_look_up(powers, (__m512i)rounded)};
 }
 
@@ -62,7 +64,8 @@ static ALWAYS_INLINE Doubles doubles_exp_in_pieces(Doubles x) {
   const double rounder = 0x1.8p48;
   Doubles rounded = x * M_LOG2E + rounder;
   Doubles exponent = rounded - rounder;
-  Doubles rest = (x - exponent * M_LN2) - exponent * 0x1.abc9e3b39803fp-56;
+  Doubles rest =
+      _mm512_fnmadd_pd(exponent, _mm512_set1_pd(M_LN2), x) - exponent * 0x1.abc9e3b39803fp-56;
   Doubles fraction = doubles_look_up(powers, (__m512i)rounded);
   int degree = (int)COUNT_OF(terms) - 1;
   Doubles slope = _mm512_set1_pd(terms[degree]);
