@@ -492,7 +492,8 @@ Value *gradient_evaluate(Backward *backward, const char *text, const char *param
 }
 
 bool record_has_gradient(const OpRecord *record) {
-  bool has_regions = (record->traits & OP_HAS_REGIONS) && strcmp(record->name, "For") != 0;
+  bool has_regions = (record->traits & OP_HAS_REGIONS) && strcmp(record->name, "For") != 0 &&
+                     strcmp(record->name, "tenon.scan") != 0;
   return (record->gradient && record->gradient[0]) || record->differentiate || has_regions ||
          (record->traits & OP_IS_CALL);
 }
