@@ -201,10 +201,10 @@ Status callable_run(Callable *callable, const Tensor *const *feeds, Tensor *fetc
   Program *own = NULL;
   Program **kept = control ? control->kept_program : NULL;
   bool is_first = !kept && !atomic_exchange(&callable->is_in_use, true);
-  Status status = run(callable, feeds, arguments, fetches, control,
-                      kept
-                          ?: is_first ? &callable->kept
-                                      : &own);
+  if (!kept) {
+    kept = is_first ? &callable->kept : &own;
+  }
+  Status status = run(callable, feeds, arguments, fetches, control, kept);
   if (is_first) {
     atomic_store_explicit(&callable->is_in_use, false, memory_order_release);
   }

@@ -48,7 +48,8 @@ def least_peak(tenon, folder, model):
 
 
 def count_products(tenon, model, *options):
-    words = ["--shape", f"x={ROWS},{WIDTH}", "--seconds", 0, "--profile", *options]
+    """On one thread, since the scratch memory of each other one takes a share of a small budget."""
+    words = ["--shape", f"x={ROWS},{WIDTH}", "--threads", 1, "--seconds", 0, "--profile", *options]
     return tenon.command("bench", model, *words).stdout.split("\n\n")[1].count(" MatMul ")
 
 
