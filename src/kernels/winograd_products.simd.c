@@ -9,7 +9,8 @@ enum {
   MOST_VECTORS = SIMD_REGISTERS / 8,
   MOST_ROWS = 8,
   LEAST_ROWS = WINOGRAD_LEAST_ROWS,
-  UNROLLED_STEPS = 8,
+  // With narrow vectors, unrolling only makes the compiler spill sums: a quarter slower on SSE.
+  UNROLLED_STEPS = SIMD_BYTES > 16 ? 8 : 1,
   PAIRED_STEPS = 4,
 };
 
