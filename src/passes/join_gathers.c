@@ -5,13 +5,13 @@
 #include "passes/columns.h"
 #include "passes/passes.h"
 
-static bool is_view(const Op *op) {
-  return op && op->is_verified && (op->record->traits & OP_IS_VIEW);
+static bool only_reshapes(const Op *op) {
+  return op && op->is_verified && (op->record->traits & OP_IS_VIEW) && !op_is(op, "Bitcast");
 }
 
 // The lookup that gives `part`, a matrix, and nothing else; or NULL.
 static const Op *gather_of(const Value *part) {
-  const Value *rows = is_view(part->op) ? op_operand(part->op, 0) : part;
+  const Value *rows = only_reshapes(part->op) ? op_operand(part->op, 0) : part;
   const Op *gather = rows->op;
   if (!op_is(gather, "GatherV2") || !gather->is_verified || !value_sole_user(part) ||
       !value_sole_user(rows) || attrs_get(gather->attrs, "batch_dims")->integer != 0) {

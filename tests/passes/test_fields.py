@@ -126,3 +126,11 @@ def test_an_index_outside_its_table(tenon, index):
 
 def test_fields_of_different_lengths(tenon):
     tenon.check_refusal(embedded(), indices(4, 3), indices(5, 1), table(4, 2))
+
+
+def test_rows_that_are_read_as_another_dtype(tenon):
+    def function(x):
+        fields = [tf.gather(table(7, 3), x[:, i]) for i in range(2)]
+        return tf.concat([tf.bitcast(field, tf.int32) for field in fields], 1)
+
+    tenon.check(function, indices(5, 2))
