@@ -109,7 +109,7 @@ static Status run_contrast(KernelCall *call) {
   float *means = call->scratch;
   Stretching image = {.size = size_after(&folding, 0),
                       .means = means,
-                      .run_size = run_size(&folding),
+                      .run_size = MAX(run_size(&folding), 1),
                       .factor = *(const float *)call->inputs[1]->data};
   for (size_t first = 0; first < count; first += image.size) {
     image.target = (float *)call->outputs[0].data + first;
