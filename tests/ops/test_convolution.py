@@ -5,6 +5,8 @@ import pytest
 import tensorflow as tf
 from layer_samples import normal, with_gradients
 
+from harness import RefusalError
+
 raw = tf.raw_ops
 
 
@@ -254,3 +256,12 @@ def test_transposed_windows_side_by_side(tenon, rng, size, stride, sides, paddin
     tenon.check(function, x)
     assert tenon.steps(function, x)[0] == "tenon.transposed_convolution"
     assert ("Reshape" in tenon.steps(function, x)) == (sides[1] == 5 * stride)
+
+
+def test_transposed_windows_side_by_side_check_their_batch(tenon, rng):
+    with tf.Graph().as_default() as graph:
+        batch = tf.compat.v1.placeholder(tf.int32, ())
+        x = tf.compat.v1.placeholder(tf.float32, (2, 3, 5, 7))
+        y = tf.nn.conv2d_transpose(x, normal(rng, 2, 2, 5, 7), [batch, 6, 10, 5], 2, "VALID")
+    with pytest.raises(RefusalError, match="INVALID_ARGUMENT"):
+        tenon.session(graph).run(y, {x: normal(rng, 2, 3, 5, 7), batch: 3})

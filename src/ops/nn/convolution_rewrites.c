@@ -1,6 +1,7 @@
 // Bringing convolutions into the forms that their kernels take, and packing their filters.
 #include "ops/nn/convolution_rewrites.h"
 
+#include "ir/partial_value.h"
 #include "kernels/convolution.h"
 #include "ops/axis.h"
 #include "ops/device/products.h"
@@ -78,6 +79,23 @@ static bool tiles_axis(const WindowAxis *axis) {
          axis->input / axis->size == axis->output && axis->input % axis->size == 0;
 }
 
+// The shape rule takes an unknown batch from the source, so `target` alone does not show that the
+// two agree.
+static bool is_certain_to_ask_for(const Value *sizes, const Shape *target) {
+  if (shape_element_count(&sizes->fact.shape) == 2) {
+    return true;
+  }
+  const Tensor *entries = sizes->fact.value ?: sizes->fact.partial_value;
+  for (int axis = 0; entries && axis < target->rank; axis++) {
+    int64_t dim = tensor_get_integer(entries, (size_t)axis);
+    partial_value_decode(dim, &dim);
+    if (!dim_same(dim, target->dims[axis])) {
+      return false;
+    }
+  }
+  return entries != NULL;
+}
+
 // The pixels of a line that one pixel of the source makes are adjacent, so they can count as
 // channels. That makes the tiles wider, and they write whole lines.
 static void widen_pixels(Builder *builder, Op *op) {
@@ -93,7 +111,8 @@ static void widen_pixels(Builder *builder, Op *op) {
   if (geometry.spec.padding == PADDING_EXPLICIT || geometry.shape.groups != 1 ||
       window->channels > MOST_CHANNELS || window->width.size == 1 || !tiles_axis(&window->height) ||
       !tiles_axis(&window->width) || source->fact.shape.rank != target->rank ||
-      !shape_same(&SHAPE(source->fact.shape.dims[0]), &SHAPE(target->dims[0]))) {
+      !dim_same(source->fact.shape.dims[0], target->dims[0]) ||
+      !is_certain_to_ask_for(op_operand(op, 0), target)) {
     return;
   }
   int64_t sizes[] = {window->height.input, window->width.output};
