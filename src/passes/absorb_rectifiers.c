@@ -4,7 +4,9 @@
 
 static bool is_pool_of(const Op *op, const Value *image) {
   return op && op->is_verified && (op_is(op, "MaxPool") || op_is(op, "MaxPoolGrad")) &&
-         op_operand(op, 0) == image && text_is(attrs_get(op->attrs, "data_format")->string, "NHWC");
+         op_operand(op, 0) == image &&
+         text_is(attrs_get(op->attrs, "data_format")->string, "NHWC") &&
+         attrs_get(op->attrs, "ksize")->list.items[3].integer == 1;
 }
 
 // Whether `op` is ReluGrad(MaxPoolGrad(image, ...), image), and nothing else sees the inner result.

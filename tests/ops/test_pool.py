@@ -115,6 +115,16 @@ def test_a_long_stride_starts_a_volume_where_it_starts_an_image(tenon, rng, pool
     np.testing.assert_equal(got, (y[None], [dx[None]]))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_pool_of_channels_keeps_special_values(tenon, dtype):
+    def pooled(x):
+        window = {"ksize": [1, 1, 1, 2], "strides": [1, 1, 1, 2], "padding": "VALID"}
+        return raw.MaxPool(input=x, **window), raw.MaxPool(input=tf.nn.relu(x), **window)
+
+    x = np.array([np.nan, 1, 1, -np.inf, -np.inf, -np.inf, 2, np.inf], dtype)
+    tenon.check(pooled, np.tile(x, (2, 3, 1, 5)))
+
+
 def test_patches_that_lie_apart(tenon, rng):
     def function(x):
         return [

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "kernels/pool.h"
+#include "kernels/reduce.h"
 #include "kernels/window_search.h"
 #include "kernels/window_sums.h"
 #include "ops/device/work.h"
@@ -12,7 +13,7 @@ static const PoolKind MAX_2D = {.rank = 2, .can_pool_channels = true, .operand_r
 static const PoolKind MAX_2D_V2 = {
     .rank = 2, .ksize_operand = 1, .can_pool_channels = true, .operand_roles = "idd"};
 static const PoolKind MAX_OF_ZERO_PADDED = {.rank = 2};
-static const PoolKind MAX_OF_RECTIFIED = {.rank = 2, .can_pool_channels = true};
+static const PoolKind MAX_OF_RECTIFIED = {.rank = 2};
 static const PoolKind MAX_WITH_ARGMAX = {.rank = 2};
 static const PoolKind MAX_3D = {.rank = 3, .operand_roles = "i"};
 static const PoolKind AVERAGE_2D = {.rank = 2, .averages = true, .operand_roles = "i"};
@@ -87,7 +88,14 @@ static void run_search(const KernelCall *call, const Window *window, SearchRule 
 static Status run_pool(KernelCall *call) {
   const PoolKind *kind = call->record->variant;
   const PoolGeometry *geometry = call->state;
-  if (is_tuned(call)) {
+  if (geometry->pools_channels) {
+    // Unlike a pool of pixels, TensorFlow's keeps negative infinity, and a NaN depending on its
+    // place in the window. This keeps every NaN.
+    size_t size = (size_t)geometry->window.width.size;
+    reduce_rows_find(REDUCE_MAX,
+                     call->outputs[0].dtype)(call->outputs[0].data, call->inputs[0]->data,
+                                             tensor_element_count(&call->outputs[0]), size, size);
+  } else if (is_tuned(call)) {
     Pool pool = tuned_pool(call, &geometry->window);
     pool_run(&pool, call->host->threads);
   } else if (kind->averages) {
@@ -138,8 +146,18 @@ static void lower_max_pool(Builder *builder, Op *op) {
 
 #define MAX_POOL_FORMAT "data_format: {'NHWC', 'NCHW', 'NCHW_VECT_C'} = 'NHWC'"
 
+static bool pools_pixels(const Op *op, const DeviceProperties *device) {
+  (void)device;
+  const PoolKind *kind = op->record->variant;
+  if (!kind->ksize_operand) {
+    return !kind->can_pool_channels || attrs_get(op->attrs, "ksize")->list.items[3].integer == 1;
+  }
+  const Tensor *sizes = value_constant(op_operand(op, kind->ksize_operand));
+  return sizes && tensor_element_count(sizes) == 4 && tensor_get_integer(sizes, 3) == 1;
+}
+
 static const DeviceForm pool_form = {DRAWN_BY_WORK, .host_operands = ~1U,
-                                     .dtypes = DTYPE_BIT(FLOAT32)};
+                                     .dtypes = DTYPE_BIT(FLOAT32), .accepts = pools_pixels};
 
 static const OpRecord records[] = {
     {

@@ -55,7 +55,8 @@ static Status read_spec(const PoolKind *kind, Attrs attrs, WindowSpec *spec) {
 static Status resolve(const PoolKind *kind, Attrs attrs, const Shape *image,
                       PoolGeometry *geometry) {
   WindowSpec *spec = &geometry->spec;
-  if (kind->can_pool_channels && pools_channels(attrs)) {
+  geometry->pools_channels = kind->can_pool_channels && pools_channels(attrs);
+  if (geometry->pools_channels) {
     TRY(window_spec_read(NO_ATTRS, kind->rank, STATUS_UNIMPLEMENTED, spec));
     return resolve_over_channels(attrs_get(attrs, "ksize")->list.items[3].integer,
                                  attrs_get(attrs, "strides")->list.items[3].integer, image,

@@ -20,6 +20,7 @@ typedef struct PoolGeometry {
   WindowSpec spec;
   Window window;
   Shape output;
+  bool pools_channels;
 } PoolGeometry;
 
 // For shape rules and for `prepare`. `image` is the shape of what is pooled.
