@@ -109,8 +109,9 @@ static Status run_contrast(KernelCall *call) {
   float *means = call->scratch;
   Stretching image = {.size = size_after(&folding, 0),
                       .means = means,
-                      .run_size = MAX(run_size(&folding), 1),
+                      .run_size = run_size(&folding),
                       .factor = *(const float *)call->inputs[1]->data};
+  size_t run_count = DIVIDE_UP(image.size, image.run_size);
   for (size_t first = 0; first < count; first += image.size) {
     image.target = (float *)call->outputs[0].data + first;
     image.source = (const float *)call->inputs[0]->data + first;
@@ -121,8 +122,8 @@ static Status run_contrast(KernelCall *call) {
     for (size_t done = folding.channels; done < image.run_size; done *= 2) {
       memcpy(means + done, means, MIN(done, image.run_size - done) * sizeof *means);
     }
-    parallel_for_ranges(call->host->threads, DIVIDE_UP(image.size, image.run_size),
-                        0.1 * (double)image.run_size, stretch_runs, &image);
+    parallel_for_ranges(call->host->threads, run_count, 0.1 * (double)image.run_size, stretch_runs,
+                        &image);
   }
   return OK;
 }
