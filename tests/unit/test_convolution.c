@@ -278,7 +278,7 @@ static void test_winograd(void **state) {
   (void)state;
   // Sizes that suit each schedule.
   const size_t sides[] = {64, 20, 8};
-  const size_t channels[] = {12, 70, 65};
+  const size_t channels[] = {12, 70, 130};
   int runs[WINOGRAD_SCHEDULE_COUNT] = {0};
   Dice dice = {{4}};
   for (int number = 0; number < 24; number++) {

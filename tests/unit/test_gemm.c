@@ -175,7 +175,7 @@ static SparseProblem sparse_problem(Dice *dice, size_t rows, size_t columns, siz
                         .b_depth_stride = columns,
                         .b_column_stride = 1,
                         .c_row_stride = columns,
-                        .batch = {{1}, {1}}},
+                        .batch = {{.count = 1}, {.count = 1}}},
       .problem.b_layout = {DTYPE_FLOAT32, 1, depth, columns, 0, columns, 1},
   };
   made.a = random_numbers(dice, DTYPE_FLOAT32, rows * depth);
