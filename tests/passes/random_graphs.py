@@ -51,7 +51,7 @@ class RandomGraph:
         self._unknown_share = self.choose([0, 0, 0.4, 1])
         self._special_share = self.choose([0, 0, 0.05])
         self._sizes, self._most_elements = self.choose([(SIZES, 20_000)] * 9 + [(LARGE_SIZES, 3e5)])
-        self._used = set()
+        self._used = {}  # Holding the nodes stops their ids from being given to others.
         self.nodes.append(self.leaf(self.shape(), self.choose(DTYPES), "fed"))
         for _ in range(self.rng.integers(6, 24)):
             self._take_step(self.choose(STEPS))
@@ -163,7 +163,7 @@ class RandomGraph:
             first, second = self.rng.choice([-1, 1], (2, *value.shape))
             nudged = list(map(self._nudge, nudged, [first, -first, second]))
         self.nodes.append(Node(tensor, value, nudged))
-        self._used.update(map(id, operands))
+        self._used.update({id(node): node for node in operands})
         names = ", ".join(node.tensor.name for node in operands)
         self.recipe.append(f"{tensor.name} = {step.__name__}({names}) {list(value.shape)}")
 
